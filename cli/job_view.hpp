@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/job_lookup.hpp"
+#include "cli/output.hpp"
+#include "common/queue/floor.hpp"
+
+namespace steplace {
+
+/// A job as it is now. Looking changes nothing.
+struct JobView {
+  /// Only steps that are really live: those whose sruns have died are checked.
+  State state;
+  /// Empty if the job has no ledger, and the state comes from the controller.
+  std::string folder;
+  /// Steps that have ended without the ledger knowing yet.
+  std::vector<Step> just_ended;
+
+  /// The steps that `name` means, or all if it is empty, in order of arrival. It fails if a name means none.
+  [[nodiscard]] std::vector<Step> steps(const std::string& name, bool with_ended) const;
+};
+
+JobView view_job(const Target& target);
+
+/// A step as `status` and `why` print it.
+Json describe_step(const State& state, const Floor& floor, const Step& step);
+
+}  // namespace steplace

@@ -1,0 +1,29 @@
+#include "cli/requeue.hpp"
+
+#include <csignal>
+
+#include "cli/job_lookup.hpp"
+#include "cli/output.hpp"
+#include "common/base/text.hpp"
+
+namespace steplace {
+
+int run_requeue(const RequeueOptions& options) {
+  // Unlike the commands that only look, this one ends a job, so it does not guess which.
+  if (options.job.empty() && !environment("SLURM_JOB_ID"))
+    fail("this shell is in no job; run: steplace requeue JOB");
+  const Target target = find_target(options.job);
+  if (!target.step.empty()) fail("a step cannot be requeued; run: steplace requeue {}", target.job);
+  if (!target.record || !target.record->running)
+    fail("job {} is not running, so it has no nodes to keep", target.job);
+  if (!target.record->requeueable)
+    fail("job {} cannot be requeued; submit it with sbatch --requeue", target.job);
+
+  // Inside the job, the requeue is what sends this.
+  std::signal(SIGTERM, SIG_IGN);
+  controller::requeue_on_same_nodes(*target.record);
+  print_line(formatted("Job {} is requeued, and will run on {} again.", target.job, target.record->nodes));
+  return 0;
+}
+
+}  // namespace steplace

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace steplace {
+
+/// Runs `work` in a child, whose exit status is what it returns. If it throws, the child says why and exits
+/// with 2.
+pid_t spawn(const std::function<int()>& work);
+
+/// Replaces this process, with no signal blocked. If it cannot, it says why and returns a shell's status for
+/// that.
+int execute(std::vector<std::string> command);
+
+/// Reaps children until `child` ends, and returns its status as a shell would. It passes on the signals that
+/// were sent to this process alone. The caller has all signals blocked.
+int attend(pid_t child);
+
+}  // namespace steplace

@@ -1,0 +1,78 @@
+#include "cli/sandbox/sandbox.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+
+#include "cli/sandbox/children.hpp"
+#include "cli/sandbox/cluster.hpp"
+#include "cli/sandbox/configuration.hpp"
+#include "cli/sandbox/isolation.hpp"
+#include "common/base/background.hpp"
+#include "common/base/error.hpp"
+#include "common/base/file.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/process.hpp"
+#include "common/base/text.hpp"
+
+namespace steplace {
+namespace {
+
+/// A real job's variables would point Slurm's commands at that job, and its cluster.
+void reset_environment(const std::string& program_folder) {
+  constexpr std::array<std::string_view, 9> kPrefixes{
+      "SLURM", "SRUN_", "SBATCH_", "SALLOC_", "SQUEUE_", "SINFO_", "SCANCEL_", "SCONTROL_", "_SLURM_SPANK_"};
+  for (const auto& entry : process_words(getpid(), "environ")) {
+    if (any_of(kPrefixes, [&](std::string_view prefix) { return entry.starts_with(prefix); })) {
+      unsetenv(entry.substr(0, entry.find('=')).c_str());
+    }
+  }
+  setenv("SLURM_CONF", sandbox_path("slurm.conf").c_str(), 1);
+  setenv("STEPLACE_SANDBOX", sandbox_path("").c_str(), 1);
+  setenv("PATH", (program_folder + ":" + environment("PATH").value_or("/usr/bin:/bin")).c_str(), 1);
+}
+
+/// The first process of the sandbox. When it ends, the kernel ends all the others and drops their mounts.
+int be_init(const SandboxOptions& options, const Configuration& configuration,
+            const std::string& program_folder) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  reset_environment(program_folder);
+  furnish(configuration);
+  start_cluster(configuration);
+
+  auto command = options.command;
+  if (command.empty()) {
+    std::fputs(formatted("steplace sandbox: {} up. Try 'salloc -N{}', then srun. 'exit' removes it all.\n",
+                         counted(options.nodes, "node"), options.nodes)
+                   .c_str(),
+               stderr);
+    command = {environment("SHELL").value_or("/bin/sh")};
+  }
+  return attend(spawn([&] { return execute(command); }));
+}
+
+}  // namespace
+
+int run_sandbox(const SandboxOptions& options) {
+  const std::string program_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const std::string plugin =
+      std::filesystem::weakly_canonical(program_folder + "/" + STEPLACE_PLUGIN_FROM_BIN);
+  if (!options.no_plugin && access(plugin.c_str(), R_OK) != 0) {
+    fail("cannot read the plugin at {}; install steplace with cmake --install", plugin);
+  }
+  const Configuration configuration = configure(options, plugin);
+  require_slurm_programs();
+
+  const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+  enter_namespaces();
+  const BlockedSignals for_attend;
+  const int status = attend(spawn([&] { return be_init(options, configuration, program_folder); }));
+  // A shell inside cannot name our process group, so it cannot hand the terminal back.
+  if (foreground == getpgrp()) tcsetpgrp(STDIN_FILENO, foreground);
+  return status;
+}
+
+}  // namespace steplace

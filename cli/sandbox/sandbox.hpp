@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace steplace {
+
+inline constexpr int kMostSandboxNodes = 256;
+
+struct SandboxOptions {
+  int nodes = 4;
+  std::string sizes = "2";
+  int memory_mb = 4000;
+  int gpus = 0;
+  std::string host_prefix;
+  std::vector<std::string> conf_lines;
+  std::vector<std::string> plugin_arguments;
+  bool no_plugin = false;
+  std::vector<std::string> command;
+};
+
+/// Returns the command's exit status.
+int run_sandbox(const SandboxOptions& options);
+
+}  // namespace steplace

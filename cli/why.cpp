@@ -1,0 +1,50 @@
+#include "cli/why.hpp"
+
+#include "cli/job_view.hpp"
+
+namespace steplace {
+namespace {
+
+void print_answer(const std::string& label, const Json& step) {
+  const std::string state = step["state"];
+  const std::string reason = step["reason"];
+  const std::string nodes = step["node_list"];
+  if (state == "waiting") {
+    print_line(formatted("Step {} {}.", label, reason));
+  } else {
+    print_line(formatted("Step {} {} {}{}{}.", label, state == "ended" ? "has" : "is", state,
+                         nodes.empty() ? "" : " on " + nodes, reason.empty() ? "" : ": " + reason));
+  }
+  if (const std::string way_out = step["way_out"]; !way_out.empty()) print_line("  Hint: " + way_out + ".");
+}
+
+}  // namespace
+
+int run_why(const WhyOptions& options) {
+  // Here a bare word is a step, where other commands take it for a job.
+  const auto dot = options.step.find('.');
+  const bool names_job = dot != std::string::npos && is_job_id(options.step.substr(0, dot));
+  const Target target = find_target(names_job ? options.step : "." + options.step);
+  const JobView view = view_job(target);
+  const Floor floor(view.state, now());
+
+  Json all = Json::array();
+  Json waiting = Json::array();
+  for (const Step& step : view.steps(target.step, false)) {
+    Json description = describe_step(view.state, floor, step);
+    description["label"] = view.state.label(step);
+    (description["state"] == "waiting" ? waiting : all).push_back(description);
+  }
+  Json document = document_for(target.job);
+  document["steps"] = waiting.empty() && !target.step.empty() ? all : waiting;
+  if (options.json) {
+    print_json(document);
+  } else if (document["steps"].empty()) {
+    print_line(formatted("No step of job {} is waiting.", target.job));
+  } else {
+    for (const Json& step : document["steps"]) print_answer(step["label"], step);
+  }
+  return 0;
+}
+
+}  // namespace steplace

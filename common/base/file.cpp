@@ -1,0 +1,151 @@
+#include "common/base/file.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "common/base/error.hpp"
+
+namespace steplace {
+namespace {
+
+struct flock lock_range(short type, off_t offset, off_t count) {
+  struct flock range {};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = offset;
+  range.l_len = count;
+  return range;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+File File::open(const std::string& path, int flags) {
+  auto file = find(path, flags);
+  if (!file) fail("cannot open {}: {}", path, errno_text(ENOENT));
+  return std::move(*file);
+}
+
+std::optional<File> File::find(const std::string& path, int flags) {
+  Descriptor descriptor(::open(path.c_str(), flags | O_CLOEXEC, 0600));
+  if (descriptor) return File(std::move(descriptor), path);
+  if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+  fail("cannot open {}: {}", path, errno_text());
+}
+
+std::int64_t File::size() const {
+  struct stat status {};
+  if (fstat(descriptor(), &status) != 0) fail("cannot read {}: {}", path_, errno_text());
+  return status.st_size;
+}
+
+std::string File::read(std::int64_t offset, std::int64_t most) const {
+  std::string data;
+  std::int64_t filled = 0;
+  // Pipes cannot seek, and files in /proc have no size: read until the end, whatever the size says.
+  const bool seekable = lseek(descriptor(), offset, SEEK_SET) >= 0;
+  std::int64_t capacity = (seekable ? std::max<std::int64_t>(size() - offset, 0) : 0) + 4096;
+  while (filled < most) {
+    if (filled == capacity) capacity *= 2;
+    data.resize(std::min(capacity, most));
+    const ssize_t count = ::read(descriptor(), data.data() + filled, data.size() - filled);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail("cannot read {}: {}", path_, errno_text());
+    filled += std::max<ssize_t>(count, 0);
+  }
+  data.resize(filled);
+  return data;
+}
+
+void File::write(std::string_view data) const {
+  while (!data.empty()) {
+    const ssize_t count = ::write(descriptor(), data.data(), data.size());
+    if (count < 0 && errno != EINTR) fail("cannot write {}: {}", path_, errno_text());
+    data.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+}
+
+FileLock::FileLock(const File& file) : descriptor_(file.descriptor()) {
+  const bool read_only = (fcntl(descriptor_, F_GETFL) & O_ACCMODE) == O_RDONLY;
+  auto range = lock_range(read_only ? F_RDLCK : F_WRLCK, 0, 0);
+  while (fcntl(descriptor_, F_OFD_SETLKW, &range) != 0) {
+    if (errno != EINTR) fail("cannot lock {}: {}", file.path(), errno_text());
+  }
+}
+
+FileLock::~FileLock() {
+  auto range = lock_range(F_UNLCK, 0, 0);
+  fcntl(descriptor_, F_OFD_SETLK, &range);
+}
+
+bool lock_byte(int descriptor, off_t offset, short type) {
+  auto range = lock_range(type, offset, 1);
+  return fcntl(descriptor, F_SETLK, &range) == 0;
+}
+
+std::optional<off_t> locked_byte(int descriptor, off_t offset, off_t count) {
+  auto range = lock_range(F_WRLCK, offset, count);
+  if (fcntl(descriptor, F_GETLK, &range) != 0) fail("cannot test a file lock: {}", errno_text());
+  if (range.l_type == F_UNLCK) return std::nullopt;
+  return std::max(range.l_start, offset);
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+  try {
+    if (const auto file = File::find(path, O_RDONLY)) return file->read();
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void replace_file(const std::string& path, std::string_view content) {
+  const std::string draft = formatted("{}.{}.new", path, getpid());
+  try {
+    File::open(draft, O_WRONLY | O_CREAT | O_TRUNC).write(content);
+    if (rename(draft.c_str(), path.c_str()) != 0) fail("cannot write {}: {}", path, errno_text());
+  } catch (const Error&) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+void make_private_folder(const std::string& path) {
+  const auto made = [&] { return mkdir(path.c_str(), 0700) == 0 || errno == EEXIST; };
+  if (made()) return;
+  if (errno == ENOENT && parent_of(path) != path) {
+    make_private_folder(parent_of(path));
+    if (made()) return;
+  }
+  fail("cannot create {}: {}", path, errno_text());
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder && errno != ENOENT && errno != ENOTDIR) fail("cannot list {}: {}", path, errno_text());
+  std::vector<std::string> names;
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    const std::string name = entry->d_name;
+    if (name != "." && name != "..") names.push_back(name);
+  }
+  return names;
+}
+
+std::string parent_of(const std::string& path) {
+  const auto slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
+}
+
+std::string base_name(const std::string& path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+}  // namespace steplace

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace steplace {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+/// An open file whose failures name its path. New files are their owner's alone, and no child inherits one.
+class File {
+ public:
+  static File open(const std::string& path, int flags);
+  /// Nothing if there is no such file; any other failure throws.
+  static std::optional<File> find(const std::string& path, int flags);
+
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] std::string read(std::int64_t offset = 0, std::int64_t most = INT64_MAX) const;
+  void write(std::string_view data) const;
+
+ private:
+  File(Descriptor descriptor, std::string path)
+      : descriptor_(std::move(descriptor)), path_(std::move(path)) {}
+
+  Descriptor descriptor_;
+  std::string path_;
+};
+
+/// Holds a whole file against other processes and threads, on every host that shares it.
+class FileLock {
+ public:
+  explicit FileLock(const File& file);
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
+
+ private:
+  int descriptor_;
+};
+
+/// Locks one byte for as long as this process keeps the file open. Children do not inherit the lock.
+bool lock_byte(int descriptor, off_t offset, short type);
+
+/// Some byte in the range that another process has locked.
+std::optional<off_t> locked_byte(int descriptor, off_t offset, off_t count = 1);
+
+/// Nothing if the file cannot be read, as happens in /proc when a process ends.
+std::optional<std::string> read_file(const std::string& path);
+
+/// Readers see the old content or the new, never a part.
+void replace_file(const std::string& path, std::string_view content);
+
+/// Creates `path` and its missing parents with mode 0700.
+void make_private_folder(const std::string& path);
+
+/// The names in a folder; none if it is missing.
+std::vector<std::string> list_folder(const std::string& path);
+
+std::string parent_of(const std::string& path);
+std::string base_name(const std::string& path);
+
+}  // namespace steplace

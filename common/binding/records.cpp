@@ -1,0 +1,102 @@
+#include "common/binding/records.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/process.hpp"
+#include "common/base/text.hpp"
+#include "common/ledger/journal_line.hpp"
+#include "common/ledger/json_record.hpp"
+#include "common/ledger/layout.hpp"
+
+namespace steplace {
+
+// clang-format off
+template <> inline constexpr auto kSchema<TaskRecord> = std::tuple{
+    Field{"step", &TaskRecord::step},
+    Field{"rank", &TaskRecord::rank},
+    Field{"pid", &TaskRecord::pid},
+    Field{"started", &TaskRecord::started},
+    Field{"cpus_allowed", &TaskRecord::cpus_allowed},
+    Field{"mems_allowed", &TaskRecord::mems_allowed},
+    Field{"set_apart", &TaskRecord::set_apart}};
+
+template <> inline constexpr auto kSchema<Cpu> = std::tuple{
+    Field{"id", &Cpu::id},
+    Field{"core", &Cpu::core},
+    Field{"socket", &Cpu::socket},
+    Field{"numa", &Cpu::numa}};
+// clang-format on
+
+namespace {
+
+template <typename Record>
+std::optional<Record> parse(std::string_view text) {
+  try {
+    Record record;
+    from_record(Json::parse(text), record);
+    return record;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+/// Spares parsing the lines of old steps. Step 0, being the default, is not written.
+int step_of(std::string_view line) {
+  constexpr std::string_view kStart = R"({"step":)";
+  if (!line.starts_with(kStart)) return 0;
+  return parse_int(line.substr(kStart.size(), line.find(',') - kStart.size())).value_or(0);
+}
+
+}  // namespace
+
+NodeRecords::NodeRecords(const std::string& ledger_folder, const std::string& node)
+    : tasks_path_(formatted("{}/{}.jsonl", nodes_folder(ledger_folder), node)),
+      topology_path_(formatted("{}/{}.topology.json", nodes_folder(ledger_folder), node)) {}
+
+File NodeRecords::open_to_append() const {
+  return File::open(tasks_path_, O_WRONLY | O_APPEND | O_CREAT);
+}
+
+void NodeRecords::append(const File& file, const TaskRecord& record) {
+  file.write(json_text(to_record(record)) + "\n");
+}
+
+std::vector<TaskRecord> NodeRecords::tasks(int first_step) const {
+  const std::string text = read_file(tasks_path_).value_or("");
+  std::vector<TaskRecord> records;
+  for (const auto line : whole_lines(text)) {
+    if (step_of(line) < first_step) continue;
+    if (auto record = parse<TaskRecord>(line); record && record->pid > 0)
+      records.push_back(std::move(*record));
+  }
+  return records;
+}
+
+bool NodeRecords::has_topology() const {
+  return access(topology_path_.c_str(), F_OK) == 0;
+}
+
+std::optional<Topology> NodeRecords::topology() const {
+  const auto text = read_file(topology_path_);
+  return text ? parse<Topology>(*text) : std::nullopt;
+}
+
+void NodeRecords::keep(const Topology& topology) const {
+  replace_file(topology_path_, json_text(to_record(topology)) + "\n");
+}
+
+TaskRecord record_of_this_process() {
+  TaskRecord record;
+  const Process self = this_process();
+  record.pid = self.pid;
+  record.started = self.started;
+  for (const auto& line : split(File::open("/proc/self/status", O_RDONLY).read(), "\n")) {
+    const std::string value(trim(line.substr(line.find(':') + 1)));
+    if (line.starts_with("Cpus_allowed_list:")) record.cpus_allowed = value;
+    if (line.starts_with("Mems_allowed_list:")) record.mems_allowed = value;
+  }
+  return record;
+}
+
+}  // namespace steplace

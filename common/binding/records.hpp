@@ -1,0 +1,52 @@
+#pragma once
+
+// A ledger's files for one node: what its tasks were bound to, and its topology. Only that node writes them.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/file.hpp"
+#include "common/binding/hardware.hpp"
+
+namespace steplace {
+
+/// A task, as the kernel saw it just before its program started.
+struct TaskRecord {
+  int step = 0;
+  int rank = 0;
+  int pid = 0;
+  /// See `Process::started`.
+  std::int64_t started = 0;
+  std::string cpus_allowed;
+  std::string mems_allowed;
+  /// Whether we chose its CPUs, to keep it apart from other steps.
+  bool set_apart = false;
+
+  bool operator==(const TaskRecord&) const = default;
+};
+
+class NodeRecords {
+ public:
+  NodeRecords(const std::string& ledger_folder, const std::string& node);
+
+  [[nodiscard]] File open_to_append() const;
+  static void append(const File& file, const TaskRecord& record);
+
+  /// Those of `first_step` and later steps. Lines that are not sound are skipped.
+  [[nodiscard]] std::vector<TaskRecord> tasks(int first_step = 0) const;
+
+  [[nodiscard]] bool has_topology() const;
+  [[nodiscard]] std::optional<Topology> topology() const;
+  void keep(const Topology& topology) const;
+
+ private:
+  std::string tasks_path_;
+  std::string topology_path_;
+};
+
+/// The calling process's pid and masks.
+TaskRecord record_of_this_process();
+
+}  // namespace steplace

@@ -1,0 +1,138 @@
+#include "common/config/settings.hpp"
+
+#include <glob.h>
+#include <pwd.h>
+
+#include <optional>
+
+#include "common/base/error.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
+
+namespace steplace {
+namespace {
+
+constexpr int kDeepestInclude = 16;
+
+/// True for `yes`, false for `no`.
+bool one_of(const std::string& key, const std::string& value, std::string_view no, std::string_view yes) {
+  if (lower(value) != no && lower(value) != yes)
+    fail("{} is '{}', but must be {} or {}", key, value, no, yes);
+  return lower(value) == yes;
+}
+
+int whole_number(const std::string& key, const std::string& value) {
+  const auto number = parse_int(value);
+  if (!number || *number < 0) fail("{} is '{}', but must be a whole number, 0 or more", key, value);
+  return *number;
+}
+
+std::string expand(const std::string& pattern, const std::string& home, const std::string& user) {
+  std::string path;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const char field = pattern[at] == '%' ? pattern[++at] : '%';
+    if (field != 'h' && field != 'u' && field != '%')
+      fail("state_dir '{}' may only use %h, %u and %%", pattern);
+    if (field == '%') path += pattern[at];
+    if (field == 'h') path += home;
+    if (field == 'u') path += user;
+  }
+  while (path.size() > 1 && path.back() == '/') path.pop_back();
+  return path;
+}
+
+void apply(Settings& settings, const std::string& word) {
+  const auto equals = word.find('=');
+  const std::string key = lower(word.substr(0, equals));
+  std::string value = equals == std::string::npos ? "" : word.substr(equals + 1);
+  if (value.size() >= 2 && value.front() == value.back() && (value[0] == '"' || value[0] == '\'')) {
+    value = value.substr(1, value.size() - 2);
+  }
+  if (key == "state_dir") {
+    if (!expand(value, "/home", "user").starts_with('/'))
+      fail("state_dir '{}' must start with / or %h", value);
+    settings.state_dir = value;
+  } else if (key == "track") {
+    settings.track_all = one_of(key, value, "opt-in", "all");
+  } else if (key == "keep_days") {
+    settings.keep_days = whole_number(key, value);
+  } else if (key == "queue") {
+    settings.backfill = one_of(key, value, "fifo", "backfill");
+  } else if (key == "name_wait") {
+    settings.name_wait_seconds = whole_number(key, value);
+  } else if (key == "node_exclusive") {
+    const auto exclusive = parse_switch(value);
+    if (!exclusive) fail("{} is '{}', but must be yes or no", key, value);
+    settings.node_exclusive = *exclusive;
+  } else {
+    fail("'{}' is not a key (state_dir, track, keep_days, queue, name_wait, node_exclusive)", word);
+  }
+}
+
+std::vector<std::string> matching_paths(const std::string& pattern) {
+  glob_t matches{};
+  glob(pattern.c_str(), 0, nullptr, &matches);
+  std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  globfree(&matches);
+  return paths;
+}
+
+std::optional<std::vector<std::string>> find_our_words(const std::string& path, int depth) {
+  if (depth > kDeepestInclude) return std::nullopt;
+  for (const auto& line : split(read_file(path).value_or(""), "\n")) {
+    const auto words = split(line.substr(0, line.find('#')), " \t");
+    if (words.size() < 2) continue;
+    if (lower(words[0]) != "include") {
+      if (base_name(words[1]) == "steplace.so") return std::vector(words.begin() + 2, words.end());
+      continue;
+    }
+    for (const auto& file :
+         matching_paths(words[1][0] == '/' ? words[1] : parent_of(path) + "/" + words[1])) {
+      if (auto found = find_our_words(file, depth + 1)) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void Settings::require_sound() const {
+  if (!fault.empty()) fail("plugstack.conf: {}; ask your administrator to mend the steplace.so line", fault);
+}
+
+std::string Settings::state_folder(uid_t user) const {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> buffer(16384);
+  getpwuid_r(user, &entry, buffer.data(), buffer.size(), &found);
+  if (found == nullptr) fail("user {} is not in this host's password database, so has no state folder", user);
+  const bool personal = expand(state_dir, "a", "a") != expand(state_dir, "b", "b");
+  return expand(personal ? state_dir : state_dir + "/%u", entry.pw_dir, entry.pw_name);
+}
+
+Settings parse_settings(const std::vector<std::string>& words) {
+  // Slurm splits the line at spaces, also those that people put around '='.
+  std::vector<std::string> pairs;
+  for (const auto& word : split(join(words, " "), " ")) {
+    const bool continues =
+        !pairs.empty() &&
+        (word[0] == '=' || (pairs.back().ends_with('=') && word.find('=') == std::string::npos));
+    if (!continues) pairs.emplace_back();
+    pairs.back() += word;
+  }
+  Settings settings;
+  for (const auto& pair : pairs) {
+    try {
+      apply(settings, pair);
+    } catch (const Error& error) {
+      if (settings.fault.empty()) settings.fault = error.what();
+    }
+  }
+  return settings;
+}
+
+Settings read_plugstack(const std::string& path) {
+  return parse_settings(find_our_words(path, 0).value_or(std::vector<std::string>{}));
+}
+
+}  // namespace steplace

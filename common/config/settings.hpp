@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace steplace {
+
+/// The keys of our line in plugstack.conf.
+struct Settings {
+  std::string state_dir = "%h/.local/state/steplace";
+  bool track_all = false;
+  int keep_days = 30;
+  bool backfill = true;
+  int name_wait_seconds = 10;
+  bool node_exclusive = false;
+
+  /// What is wrong with the line, if anything. It is kept, not thrown, as plain steps must run regardless.
+  std::string fault;
+
+  void require_sound() const;
+
+  /// The folder that holds `user`'s ledgers, and nobody else's.
+  [[nodiscard]] std::string state_folder(uid_t user) const;
+};
+
+Settings parse_settings(const std::vector<std::string>& words);
+
+/// The settings on the steplace line of a plugstack file or of one that it includes; else the defaults.
+Settings read_plugstack(const std::string& path);
+
+}  // namespace steplace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/queue/state.hpp"
+
+namespace steplace {
+
+/// Tells a task which step it is in: "42.3". SLURM_STEP_ID will not do: it leaks into jobs that a step
+/// submits. The name starts with SLURM_ so that it survives --export=NONE.
+inline constexpr const char* kStepMarker = "SLURM_STEPLACE_STEP";
+
+/// The step of `job` that this process is in, by the marker.
+std::optional<int> marked_step(std::uint32_t job);
+
+/// The same for any process, by the slurmstepd above it: a step from before the ledger has no marker.
+std::optional<int> step_above(int pid, std::uint32_t job);
+
+/// For `Request::ancestors`.
+std::vector<Ticket> ancestors_under(const State& state, std::optional<int> parent_id);
+
+}  // namespace steplace

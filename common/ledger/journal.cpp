@@ -1,0 +1,118 @@
+#include "common/ledger/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/error.hpp"
+#include "common/ledger/journal_line.hpp"
+#include "common/ledger/layout.hpp"
+#include "common/ledger/snapshot.hpp"
+
+namespace steplace {
+namespace {
+
+/// A byte of JSON costs many times what a byte of snapshot does, so the snapshot is renewed early.
+constexpr std::int64_t kShortestTail = 8192;
+constexpr std::int64_t kSnapshotToTail = 16;
+
+}  // namespace
+
+std::optional<Journal> Journal::open(const std::string& folder, Access access) {
+  const std::string path = journal_path(folder);
+  auto file = File::find(path, access == Access::read ? O_RDONLY : O_RDWR | O_APPEND);
+  if (!file && access == Access::create) {
+    make_private_folder(nodes_folder(folder));
+    file = File::open(path, O_RDWR | O_APPEND | O_CREAT);
+  }
+  if (!file) return std::nullopt;
+  struct stat status {};
+  if (fstat(file->descriptor(), &status) != 0 || status.st_uid != geteuid()) {
+    fail("{} is not yours; ask your administrator to remove it", path);
+  }
+  return Journal(std::move(*file), folder);
+}
+
+bool Journal::is_in_place() const {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(file_.descriptor(), &opened) == 0 && stat(file_.path().c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
+}
+
+State Journal::load() {
+  const std::string bytes = read_file(snapshot_path(folder_)).value_or("");
+  auto snapshot = decode_snapshot(bytes);
+  if (!snapshot || snapshot->offset > file_.size()) snapshot = Snapshot{};
+  snapshot_size_ = static_cast<std::int64_t>(bytes.size());
+  snapshot_offset_ = end_ = snapshot->offset;
+
+  State& state = snapshot->state;
+  const std::string tail = file_.read(end_);
+  for (const auto line : whole_lines(tail)) {
+    try {
+      if (end_ == 0) {
+        state.allocation = parse_header(line);
+      } else {
+        state.apply(parse_entry(line, state.allocation));
+      }
+    } catch (const std::exception& error) {
+      fail("cannot read {} at byte {}: {}; once the job's steps have ended, delete {}", file_.path(), end_,
+           error.what(), folder_);
+    }
+    end_ += static_cast<std::int64_t>(line.size()) + 1;
+  }
+  torn_ = end_ < snapshot_offset_ + static_cast<std::int64_t>(tail.size());
+  seen_ = end_;
+  return std::move(state);
+}
+
+std::optional<State> Journal::read(const std::string& folder) {
+  auto journal = open(folder, Access::read);
+  if (!journal) return std::nullopt;
+  const FileLock lock = journal->lock();
+  State state = journal->load();
+  if (state.allocation.nodes.empty()) return std::nullopt;
+  return state;
+}
+
+void Journal::append(const State& state, const std::vector<Entry>& entries) {
+  std::string text = end_ == 0 ? header_line(state.allocation) : "";
+  for (const Entry& entry : entries) text += entry_line(entry);
+  if (text.empty()) return;
+  if (end_ == 0) unlink(snapshot_path(folder_).c_str());  // of a journal that was deleted
+
+  const auto cut_back = [&] { return ftruncate(file_.descriptor(), end_) == 0; };
+  if (torn_ && !cut_back()) fail("cannot mend {}: {}", file_.path(), errno_text());
+  try {
+    file_.write(text);
+  } catch (const Error&) {
+    cut_back();
+    throw;
+  }
+  torn_ = false;
+  seen_ = end_ += static_cast<std::int64_t>(text.size());
+
+  if (end_ - snapshot_offset_ < std::max(kShortestTail, snapshot_size_ / kSnapshotToTail)) return;
+  try {
+    replace_file(snapshot_path(folder_), encode_snapshot(state, end_));
+  } catch (const Error&) {
+    snapshot_size_ = 0;  // It is only a cache: the journal has it all.
+  }
+}
+
+bool Journal::has_news_of(Ticket ticket) {
+  // Opening the file anew is what makes an NFS client fetch what other hosts wrote.
+  const auto file = File::find(file_.path(), O_RDONLY);
+  if (!file || !is_in_place()) return true;
+  constexpr std::int64_t kLongestRead = 65536;
+  const std::int64_t size = file->size();
+  // Rather than wade through what many other steps did, have the caller load the snapshot.
+  if (size < seen_ || size - seen_ > kLongestRead + snapshot_size_) return true;
+  if (size == seen_) return false;
+  const std::string news = file->read(seen_);
+  seen_ += static_cast<std::int64_t>(news.rfind('\n') + 1);
+  return mentions_ticket(news, ticket);
+}
+
+}  // namespace steplace

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/file.hpp"
+#include "common/queue/state.hpp"
+
+namespace steplace {
+
+/// A ledger's append-only file of events, and the snapshot that spares reading all of it.
+class Journal {
+ public:
+  enum class Access { read, write, create };
+
+  /// Nothing if there is none, and none is to be created.
+  static std::optional<Journal> open(const std::string& folder, Access access);
+
+  [[nodiscard]] FileLock lock() const { return FileLock(file_); }
+
+  /// False once the file has been deleted or retired.
+  [[nodiscard]] bool is_in_place() const;
+
+  /// Under the lock. The state of a journal that has just been created has no nodes.
+  State load();
+
+  /// The state of the ledger in `folder`, for a reader; nothing if there is none.
+  static std::optional<State> read(const std::string& folder);
+
+  /// Under the lock, after `load`. `state` has `entries` applied. On failure the journal is as it was.
+  void append(const State& state, const std::vector<Entry>& entries);
+
+  /// Whether others have written of `ticket` since this process last looked. It takes no lock.
+  bool has_news_of(Ticket ticket);
+
+ private:
+  Journal(File file, std::string folder) : file_(std::move(file)), folder_(std::move(folder)) {}
+
+  File file_;
+  std::string folder_;
+  /// The end of the last whole line that was loaded or appended, and whether a torn one follows it.
+  std::int64_t end_ = 0;
+  bool torn_ = false;
+  std::int64_t seen_ = 0;
+  std::int64_t snapshot_offset_ = 0;
+  std::int64_t snapshot_size_ = 0;
+};
+
+}  // namespace steplace

@@ -1,0 +1,187 @@
+#include "common/ledger/ledger.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "common/base/background.hpp"
+#include "common/base/error.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+#include "common/ledger/ancestry.hpp"
+#include "common/ledger/history.hpp"
+#include "common/ledger/layout.hpp"
+#include "common/ledger/patrol.hpp"
+#include "common/ledger/takeover.hpp"
+#include "common/queue/life_cycle.hpp"
+#include "common/queue/scheduler.hpp"
+#include "common/slurm/controller.hpp"
+
+namespace steplace {
+namespace {
+
+/// The batch script or task above this srun, or else its session, and what they were told of the job.
+std::string this_context() {
+  const Process leader =
+      local_process(parse_int(environment("SLURM_TASK_PID").value_or("")).value_or(getsid(0)));
+  std::string facts = formatted("{} {} {}", leader.host, leader.pid, leader.started);
+  for (const char* name :
+       {"SLURM_RESTART_COUNT", "SLURM_JOB_START_TIME", "SLURM_JOB_NODELIST", "SLURM_JOB_CPUS_PER_NODE"}) {
+    facts += " " + environment(name).value_or("");
+  }
+  return formatted("{:x}", std::hash<std::string>()(facts));
+}
+
+}  // namespace
+
+Ledger::Ledger(const Settings& settings, std::string shelf, std::uint32_t job, bool starts)
+    : shelf_(std::move(shelf)),
+      folder_(ledger_folder(shelf_, job)),
+      job_(job),
+      starts_(starts),
+      self_(this_process()),
+      // A step that has our marker is in this ledger, so this is the same run of the job.
+      context_(marked_step(job) ? "" : this_context()) {
+  policy_.backfill = settings.backfill;
+  policy_.name_wait = settings.name_wait_seconds * kSecond;
+  policy_.recall = [shelf = shelf_, job](const Link& link) { return recall(shelf, job, link); };
+}
+
+bool Ledger::open() {
+  if (journal_) return true;
+  roll_.reset();
+  is_current_ = context_.empty();
+  try {
+    journal_ = Journal::open(folder_, starts_ ? Journal::Access::create : Journal::Access::write);
+  } catch (const Error& error) {
+    fail("{}; make that folder writable, or ask your administrator to set state_dir in plugstack.conf",
+         error.what());
+  }
+  return journal_.has_value();
+}
+
+bool Ledger::update(const Change& change, const Change& react) {
+  bool in_callback = false;
+  const auto watched = [&](const Change& callback) -> Change {
+    return [&](Changes& changes) {
+      in_callback = true;
+      if (callback) callback(changes);
+      in_callback = false;
+    };
+  };
+  try {
+    while (open()) {
+      if (try_update(watched(change), watched(react)) == Outcome::saved) return true;
+      journal_.reset();
+    }
+    return false;
+  } catch (const Error& error) {
+    if (in_callback) throw;
+    throw LedgerFault(error.what());
+  }
+}
+
+Ledger::Outcome Ledger::try_update(const Change& change, const Change& react) {
+  State state;
+  std::vector<std::string> doorbells;
+  {
+    // Ctrl-Z must not stop the one process that all others are waiting for.
+    const BlockedSignals postponed(SIGTSTP);
+    const FileLock lock = journal_->lock();
+    if (!journal_->is_in_place()) return Outcome::moved;
+    state = journal_->load();
+    if (retire_if_stale(state)) return Outcome::moved;
+    if (!roll_) roll_.emplace(folder_);
+
+    Changes changes(state, now());
+    if (state.allocation.nodes.empty()) start(changes, state);
+    change(changes);
+    schedule_for_the_living(changes);
+    react(changes);
+    journal_->append(state, changes.entries());
+
+    for (const auto& [event, step] : changes.entries()) {
+      const Owner& owner = step.request.owner;
+      const bool is_news =
+          event == Event::granted || (event == Event::ended && !step.progress.refusal.empty());
+      if (is_news && owner.process.host == self_.host && !owner.process.is(self_))
+        doorbells.push_back(owner.doorbell);
+    }
+  }
+  for (const auto& other : doorbells) doorbell_.ring(other);
+  return Outcome::saved;
+}
+
+void Ledger::start(Changes& changes, State& state) {
+  try {
+    state.allocation = controller::load_allocation(job_);
+  } catch (const Error&) {
+    for (const auto& path : {journal_path(folder_), roll_path(folder_), nodes_folder(folder_), folder_}) {
+      std::remove(path.c_str());
+    }
+    throw;
+  }
+  take_over_steps(changes);
+  // This much stays even if the first step is refused: plain steps may have seen the ledger already.
+  journal_->append(state, changes.entries());
+  changes = Changes(state, now());
+  is_new_ = is_current_ = true;
+}
+
+bool Ledger::retire_if_stale(const State& state) {
+  if (is_current_ || state.allocation.nodes.empty() || contains(state.contexts, context_)) return false;
+  const auto job = controller::find_job(job_);
+  if (!job || !job->running) fail("job {} is not running; squeue --me lists your jobs", job_);
+  is_current_ = job->run.same_run(state.allocation);
+  if (is_current_) return false;
+  if (std::rename(folder_.c_str(), retired_folder(shelf_, state.allocation).c_str()) != 0) {
+    fail("cannot set aside {}, which is from an earlier run of the job: {}; delete it", folder_,
+         errno_text());
+  }
+  return true;
+}
+
+/// A grant to a waiter that has died passes to the next at once, without waiting for a patrol.
+void Ledger::schedule_for_the_living(Changes& changes) {
+  for (std::size_t checked = changes.entries().size();;) {
+    schedule(changes, policy_);
+    bool all_alive = true;
+    for (; checked < changes.entries().size(); ++checked) {
+      if (changes.entries()[checked].event != Event::granted) continue;
+      const Step* step = changes.state().find(changes.entries()[checked].step.ticket);
+      if (step == nullptr || roll_->presence_of(*step) != Roll::Presence::gone) continue;
+      end(changes, *step, kUnknown);
+      all_alive = false;
+    }
+    if (all_alive) return;
+  }
+}
+
+Ticket Ledger::enter(Changes& changes, Request request, std::vector<Link> links) {
+  request.owner = {self_, true, doorbell_.name()};
+  request.context = context_;
+  const Ticket ticket = arrive(changes, std::move(request), std::move(links));
+  roll_->sign_in(ticket);
+  return ticket;
+}
+
+bool Ledger::has_news_of(Ticket ticket) {
+  return !journal_ || journal_->has_news_of(ticket);
+}
+
+bool Ledger::patrol() {
+  if (!roll_ || !roll_->take_patrol()) return false;
+  std::vector<Suspect> suspects;
+  update([&](Changes& changes) { suspects = call_roll(changes, *roll_); });
+  if (suspects.empty()) return true;
+  try {
+    investigate(suspects, job_, true);
+  } catch (const Error&) {
+    roll_->postpone_patrol(kSecond);  // The controller is away. Until it is back, the nodes stay held.
+    return true;
+  }
+  update([&](Changes& changes) { pass_verdicts(changes, suspects); });
+  return true;
+}
+
+}  // namespace steplace

@@ -1,0 +1,53 @@
+#include "common/ledger/mark.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <functional>
+
+#include "common/base/format.hpp"
+#include "common/base/process.hpp"
+#include "common/slurm/site.hpp"
+
+namespace steplace {
+namespace {
+
+/// Linux's pids are below this.
+constexpr off_t kPids = off_t{1} << 22;
+constexpr std::size_t kRanges = std::size_t{1} << 40;
+
+int open_folder() {
+  return open("/dev/shm", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/// Each job has a range of bytes, with one for each pid.
+off_t range_of(std::uint32_t job) {
+  const std::string key = formatted("{} {} {} {}", site::cluster_name(), this_host(), geteuid(), job);
+  return static_cast<off_t>(std::hash<std::string>()(key) % kRanges) * kPids;
+}
+
+}  // namespace
+
+Mark::Mark(std::uint32_t job) : folder_(open_folder()) {
+  if (folder_) lock_byte(folder_.get(), range_of(job) + getpid(), F_RDLCK);
+}
+
+std::vector<int> Mark::holders(std::uint32_t job) {
+  const Descriptor folder(open_folder());
+  const off_t base = range_of(job);
+  std::vector<int> pids;
+  // The kernel tells of one lock at a time, from anywhere in the range that it is asked about.
+  for (std::vector<std::pair<off_t, off_t>> ranges{{0, kPids}}; folder && !ranges.empty();) {
+    const auto [first, end] = ranges.back();
+    ranges.pop_back();
+    const auto byte = first < end ? locked_byte(folder.get(), base + first, end - first) : std::nullopt;
+    // Anyone can lock these bytes. A step that is missed here is still caught when it lands.
+    if (!byte || !is_own_process(static_cast<int>(*byte - base))) continue;
+    pids.push_back(static_cast<int>(*byte - base));
+    ranges.emplace_back(first, pids.back());
+    ranges.emplace_back(pids.back() + 1, end);
+  }
+  return pids;
+}
+
+}  // namespace steplace

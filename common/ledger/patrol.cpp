@@ -1,0 +1,69 @@
+#include "common/ledger/patrol.hpp"
+
+#include "common/base/lists.hpp"
+#include "common/queue/life_cycle.hpp"
+#include "common/slurm/leaked_step.hpp"
+
+namespace steplace {
+namespace {
+
+/// Long enough for an srun on another host to poll. One that was only slow keeps its place in the queue.
+constexpr Micros kClaimTime = 1200 * kMillisecond;
+
+}  // namespace
+
+std::vector<Suspect> call_roll(Changes& changes, const Roll& roll) {
+  using Presence = Roll::Presence;
+  const State& state = changes.state();
+  std::vector<Suspect> suspects;
+  std::vector<Ticket> dead;
+  for (const auto& [ticket, step] : state.steps) {
+    const Presence presence = roll.presence_of(step);
+    const Phase phase = step.progress.phase;
+    if (phase != Phase::waiting && phase != Phase::granted) {
+      if (presence != Presence::here) suspects.push_back({step, presence == Presence::gone});
+    } else if (presence == Presence::gone) {
+      dead.push_back(ticket);
+    } else if (phase == Phase::granted && changes.time() - step.progress.granted > kClaimTime) {
+      lapse(changes, step);
+    }
+  }
+  for (const Ticket ticket : dead) {
+    if (const Step* step = state.find(ticket)) end(changes, *step, kUnknown);
+  }
+  return suspects;
+}
+
+void investigate(std::vector<Suspect>& suspects, std::uint32_t job, bool mend) {
+  if (suspects.empty()) return;
+  const auto live = controller::live_steps(job);
+  for (Suspect& suspect : suspects) {
+    const Step& step = suspect.step;
+    const auto found = std::find_if(live.begin(), live.end(), [&](const controller::LiveStep& other) {
+      return step.progress.id == kUnknown ? other.srun.is(step.request.owner.process)
+                                          : other.id == step.progress.id;
+    });
+    suspect.exists = found != live.end();
+    // The nodes are asked once, when the srun is first missed. Tasks that run then were launched.
+    const bool newly_missed = suspect.srun_is_gone && step.progress.phase != Phase::orphaned;
+    if (mend && suspect.exists && newly_missed && controller::is_leaked(job, *found)) {
+      controller::remove_step(job, found->id, length(found->nodes));
+      suspect.exists = false;
+    }
+  }
+}
+
+void pass_verdicts(Changes& changes, const std::vector<Suspect>& suspects) {
+  for (const Suspect& suspect : suspects) {
+    const Step* step = changes.state().find(suspect.step.ticket);
+    // Its srun may have spoken since.
+    if (step == nullptr || *step != suspect.step) continue;
+    if (!suspect.exists) {
+      end(changes, *step, step->progress.exit_status);
+    } else if (suspect.srun_is_gone && step->progress.phase != Phase::orphaned) {
+      orphan(changes, *step, kUnknown);
+    }
+  }
+}
+
+}  // namespace steplace

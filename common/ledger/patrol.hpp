@@ -1,0 +1,32 @@
+#pragma once
+
+// Finds the steps whose sruns can no longer speak for them. It asks the controller only if there are any.
+
+#include <cstdint>
+#include <vector>
+
+#include "common/ledger/roll.hpp"
+#include "common/queue/state.hpp"
+#include "common/slurm/controller.hpp"
+
+namespace steplace {
+
+/// A step that may have outlived its srun, or be gone without its srun saying so.
+struct Suspect {
+  Step step;
+  bool srun_is_gone = false;
+  /// Set by `investigate`.
+  bool exists = true;
+};
+
+/// Ends dead waiters, and takes back grants that nobody has claimed. Returns the steps that need more than
+/// that.
+std::vector<Suspect> call_roll(Changes& changes, const Roll& roll);
+
+/// Asks the controller, so it runs outside the ledger's lock. With `mend`, it removes the steps that were
+/// leaked.
+void investigate(std::vector<Suspect>& suspects, std::uint32_t job, bool mend);
+
+void pass_verdicts(Changes& changes, const std::vector<Suspect>& suspects);
+
+}  // namespace steplace

@@ -1,0 +1,172 @@
+#pragma once
+
+// The fields of a ledger's records, once, for the journal and the snapshot.
+// The journal leaves out a field that has its default, so names and defaults are both part of its format.
+
+#include <array>
+#include <string_view>
+#include <tuple>
+
+#include "common/queue/state.hpp"
+
+namespace steplace {
+
+template <typename Record, typename Value>
+struct Field {
+  const char* name;
+  Value Record::*member;
+};
+template <typename Record, typename Value>
+Field(const char*, Value Record::*) -> Field<Record, Value>;
+
+/// A tuple of `Field`s for a record; an array of names for an enumeration.
+template <typename Type>
+inline constexpr auto kSchema = nullptr;
+
+template <typename Type>
+concept HasFields = std::is_class_v<Type> && !std::is_null_pointer_v<decltype(kSchema<Type>)>;
+
+template <HasFields Record, typename Visit>
+void for_each_field(const Visit& visit) {
+  std::apply([&](const auto&... field) { (visit(field.name, field.member), ...); }, kSchema<Record>);
+}
+
+template <typename Enum>
+std::string_view name_of(Enum value) {
+  return kSchema<Enum>.at(static_cast<std::size_t>(value));
+}
+
+// clang-format off
+template <> inline constexpr auto kSchema<Event> = std::array{
+    "arrived", "linked", "came_first", "became_eldest", "granted", "claimed", "lapsed", "resumed", "started",
+    "orphaned", "ended"};
+template <> inline constexpr auto kSchema<Phase> = std::array{
+    "waiting", "granted", "starting", "running", "orphaned", "ended"};
+template <> inline constexpr auto kSchema<Picker> = std::array{"queue", "slurm", "slurm_when_calm"};
+template <> inline constexpr auto kSchema<Rule> = std::array{"widest", "fewest", "pack"};
+template <> inline constexpr auto kSchema<LinkKind> = std::array{"share", "join", "like", "after", "after_ok"};
+
+template <> inline constexpr auto kSchema<Resources> = std::tuple{
+    Field{"cpus", &Resources::cpus},
+    Field{"memory_mb", &Resources::memory_mb},
+    Field{"gres", &Resources::gres}};
+
+template <> inline constexpr auto kSchema<Node> = std::tuple{
+    Field{"name", &Node::name},
+    Field{"host_name", &Node::host_name},
+    Field{"address", &Node::address},
+    Field{"features", &Node::features},
+    Field{"sockets", &Node::sockets},
+    Field{"threads_per_core", &Node::threads_per_core},
+    Field{"resources", &Node::resources}};
+
+template <> inline constexpr auto kSchema<Allocation> = std::tuple{
+    Field{"job", &Allocation::job},
+    Field{"alias", &Allocation::alias},
+    Field{"submitted", &Allocation::submitted},
+    Field{"restarts", &Allocation::restarts},
+    Field{"batch_host", &Allocation::batch_host},
+    Field{"nodes", &Allocation::nodes}};
+
+template <> inline constexpr auto kSchema<Demand> = std::tuple{
+    Field{"cpus_per_task", &Demand::cpus_per_task},
+    Field{"threads_per_core", &Demand::threads_per_core},
+    Field{"tasks_per_core", &Demand::tasks_per_core},
+    Field{"tasks_per_node", &Demand::tasks_per_node},
+    Field{"tasks_per_gpu", &Demand::tasks_per_gpu},
+    Field{"crowding", &Demand::crowding},
+    Field{"memory_per_node", &Demand::memory_per_node},
+    Field{"memory_per_cpu", &Demand::memory_per_cpu},
+    Field{"gres_per_node", &Demand::gres_per_node},
+    Field{"gres_per_task", &Demand::gres_per_task},
+    Field{"all_cpus", &Demand::all_cpus},
+    Field{"all_gres", &Demand::all_gres},
+    Field{"overlap", &Demand::overlap}};
+
+template <> inline constexpr auto kSchema<Wish> = std::tuple{
+    Field{"tasks", &Wish::tasks},
+    Field{"min_nodes", &Wish::min_nodes},
+    Field{"max_nodes", &Wish::max_nodes},
+    Field{"rule", &Wish::rule},
+    Field{"plane", &Wish::plane},
+    Field{"gpus", &Wish::gpus},
+    Field{"required", &Wish::required},
+    Field{"excluded", &Wish::excluded},
+    Field{"order", &Wish::order},
+    Field{"rank0", &Wish::rank0},
+    Field{"rank0_alone", &Wish::rank0_alone},
+    Field{"map", &Wish::map}};
+
+template <> inline constexpr auto kSchema<Process> = std::tuple{
+    Field{"host", &Process::host},
+    Field{"pid", &Process::pid},
+    Field{"started", &Process::started}};
+
+template <> inline constexpr auto kSchema<Owner> = std::tuple{
+    Field{"process", &Owner::process},
+    Field{"signed_in", &Owner::signed_in},
+    Field{"doorbell", &Owner::doorbell}};
+
+template <> inline constexpr auto kSchema<Request> = std::tuple{
+    Field{"name", &Request::name},
+    Field{"owner", &Request::owner},
+    Field{"context", &Request::context},
+    Field{"ancestors", &Request::ancestors},
+    Field{"opted_in", &Request::opted_in},
+    Field{"picker", &Request::picker},
+    Field{"exclusive", &Request::exclusive},
+    Field{"shares_with_any", &Request::shares_with_any},
+    Field{"lane", &Request::lane},
+    Field{"lane_cap", &Request::lane_cap},
+    Field{"nice", &Request::nice},
+    Field{"minutes", &Request::minutes},
+    Field{"demand", &Request::demand},
+    Field{"wish", &Request::wish}};
+
+template <> inline constexpr auto kSchema<Link> = std::tuple{
+    Field{"kind", &Link::kind},
+    Field{"name", &Link::name},
+    Field{"targets", &Link::targets},
+    Field{"searched", &Link::searched},
+    Field{"resolved", &Link::resolved}};
+
+template <> inline constexpr auto kSchema<Progress> = std::tuple{
+    Field{"phase", &Progress::phase},
+    Field{"id", &Progress::id},
+    Field{"map", &Progress::map},
+    Field{"links", &Progress::links},
+    Field{"hub", &Progress::hub},
+    Field{"meeting_node", &Progress::meeting_node},
+    Field{"replay", &Progress::replay},
+    Field{"crowds_in", &Progress::crowds_in},
+    Field{"paused", &Progress::paused},
+    Field{"first_at", &Progress::first_at},
+    Field{"eldest_at", &Progress::eldest_at},
+    Field{"granted_at", &Progress::granted_at},
+    Field{"arrived", &Progress::arrived},
+    Field{"granted", &Progress::granted},
+    Field{"started", &Progress::started},
+    Field{"ended", &Progress::ended},
+    Field{"exit_status", &Progress::exit_status},
+    Field{"refusal", &Progress::refusal}};
+
+template <> inline constexpr auto kSchema<Step> = std::tuple{
+    Field{"ticket", &Step::ticket},
+    Field{"request", &Step::request},
+    Field{"progress", &Step::progress}};
+
+template <> inline constexpr auto kSchema<Lane> = std::tuple{
+    Field{"cap", &Lane::cap},
+    Field{"served_at", &Lane::served_at}};
+
+template <> inline constexpr auto kSchema<State> = std::tuple{
+    Field{"allocation", &State::allocation},
+    Field{"steps", &State::steps},
+    Field{"last_ticket", &State::last_ticket},
+    Field{"nodes_granted", &State::nodes_granted},
+    Field{"first", &State::first},
+    Field{"lanes", &State::lanes},
+    Field{"contexts", &State::contexts}};
+// clang-format on
+
+}  // namespace steplace

@@ -1,0 +1,72 @@
+#include "common/ledger/takeover.hpp"
+
+#include "common/base/lists.hpp"
+#include "common/ledger/ancestry.hpp"
+#include "common/ledger/mark.hpp"
+#include "common/queue/life_cycle.hpp"
+#include "common/slurm/controller.hpp"
+
+namespace steplace {
+namespace {
+
+Request request_for(const State& state, const Process& srun) {
+  Request request;
+  request.owner.process = srun;
+  if (srun.host == this_host()) {
+    request.owner.process = local_process(srun.pid);
+    request.ancestors = ancestors_under(state, step_above(srun.pid, state.allocation.job));
+  }
+  return request;
+}
+
+void take_over(Changes& changes, const controller::LiveStep& live) {
+  const State& state = changes.state();
+  const Allocation& allocation = state.allocation;
+  NamedMap named{{live.nodes.at(0), live.tasks}};
+  if (live.nodes.size() > 1) named = controller::step_map(allocation.job, live.id).value_or(NamedMap{});
+  RankMap map = with_indexes(named, allocation, "Slurm");
+  // The parts of a heterogeneous step are listed one by one.
+  if (const Step* known = state.find_by_id(live.id)) {
+    map.insert(map.begin(), known->progress.map.begin(), known->progress.map.end());
+    start(changes, *known, live.id, map);
+    return;
+  }
+  if (map.empty()) return;  // it has ended meanwhile
+
+  Request request = request_for(state, live.srun);
+  request.name = live.name;
+  request.demand = live.demand;
+  int cpus_of_nodes = 0;
+  for (const NodeIndex node : nodes_of(map)) cpus_of_nodes += allocation.nodes[node].resources.cpus;
+  request.demand.all_cpus = live.cpus >= cpus_of_nodes;
+  const Step& step = *state.find(arrive(changes, request));
+  changes.note(Event::started, step, [&](Progress& progress) {
+    progress.phase = Phase::running;
+    progress.id = live.id;
+    progress.map = map;
+    progress.arrived = progress.granted = progress.started = live.started;
+  });
+}
+
+}  // namespace
+
+void take_over_steps(Changes& changes) {
+  const State& state = changes.state();
+  // Marks first: an srun drops its mark only after its step is in the controller's list.
+  const auto creating = Mark::holders(state.allocation.job);
+  auto live = controller::live_steps(state.allocation.job);
+  std::stable_sort(live.begin(), live.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
+  for (const auto& step : live) take_over(changes, step);
+
+  for (const int pid : creating) {
+    const Process srun = local_process(pid);
+    if (state.find_by_owner(srun) != nullptr) continue;
+    changes.note(Event::claimed, *state.find(arrive(changes, request_for(state, srun))),
+                 [&](Progress& progress) {
+                   progress.phase = Phase::starting;
+                   progress.granted = changes.time();
+                 });
+  }
+}
+
+}  // namespace steplace

@@ -1,0 +1,84 @@
+#include "common/placement/allocation.hpp"
+
+#include <numeric>
+
+#include "common/base/error.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+#include "common/slurm/host_list.hpp"
+
+namespace steplace {
+namespace {
+
+std::string first_label(const std::string& name) {
+  return name.substr(0, name.find('.'));
+}
+
+}  // namespace
+
+Resources& Resources::operator-=(const Resources& taken) {
+  cpus -= taken.cpus;
+  memory_mb -= taken.memory_mb;
+  for (const auto& [name, count] : taken.gres) gres[name] -= count;
+  return *this;
+}
+
+bool Allocation::same_run(const Allocation& other) const {
+  return job == other.job && submitted == other.submitted && restarts == other.restarts;
+}
+
+std::vector<std::string> Allocation::names(const std::vector<NodeIndex>& some) const {
+  std::vector<std::string> result;
+  result.reserve(some.size());
+  for (const NodeIndex node : some) result.push_back(nodes.at(node).name);
+  return result;
+}
+
+std::string Allocation::host_list(const std::vector<NodeIndex>& some) const {
+  return fold_hosts(names(some));
+}
+
+std::string Allocation::host_list() const {
+  std::vector<NodeIndex> all(nodes.size());
+  std::iota(all.begin(), all.end(), 0);
+  return host_list(all);
+}
+
+NodeFinder::NodeFinder(const Allocation& allocation) : allocation_(&allocation) {
+  for (NodeIndex index = 0; index < length(allocation.nodes); ++index) {
+    const Node& node = allocation.nodes[index];
+    by_name_.emplace(node.name, index);
+    for (const auto& alias : {node.name, node.host_name, node.address}) {
+      if (alias.empty()) continue;
+      by_alias_.emplace(lower(alias), index);
+      if (!parse_int(first_label(alias))) by_first_label_.emplace(first_label(lower(alias)), index);
+    }
+  }
+}
+
+std::vector<NodeIndex> NodeFinder::matches(const std::string& name) const {
+  std::vector<NodeIndex> found;
+  const auto look = [&](const Index& index, const std::string& key) {
+    const auto [first, last] = index.equal_range(key);
+    for (auto entry = first; entry != last; ++entry) add_once(found, entry->second);
+    return !found.empty();
+  };
+  const std::string alias = lower(name);
+  if (look(by_name_, name) || look(by_alias_, alias)) return found;
+  // Slurm may know the name with its domain and the user without, or the other way round.
+  look(alias == first_label(alias) ? by_first_label_ : by_alias_, first_label(alias));
+  return found;
+}
+
+NodeIndex NodeFinder::find(const std::string& name, const std::string& asked_by) const {
+  const auto found = matches(name);
+  if (found.size() == 1) return found[0];
+  const std::string prefix = asked_by.empty() ? "" : asked_by + ": ";
+  if (found.empty()) {
+    fail("{}job {} has no node '{}'; name one of {}", prefix, allocation_->job, name,
+         allocation_->host_list());
+  }
+  fail("{}'{}' is the host of several nodes; name one of {}", prefix, name, allocation_->host_list(found));
+}
+
+}  // namespace steplace

@@ -1,0 +1,79 @@
+#include "common/placement/demand.hpp"
+
+#include <algorithm>
+
+#include "common/base/format.hpp"
+#include "common/base/text.hpp"
+
+namespace steplace {
+namespace {
+
+int threads_used(const Demand& demand, const Node& node) {
+  return demand.threads_per_core > 0 ? std::min(demand.threads_per_core, node.threads_per_core)
+                                     : node.threads_per_core;
+}
+
+std::int64_t count_of(const Gres& gres, const std::string& name) {
+  const auto entry = gres.find(name);
+  return entry == gres.end() ? 0 : entry->second;
+}
+
+int divide_up(int amount, int unit) {
+  return (amount + unit - 1) / unit;
+}
+
+}  // namespace
+
+int room(const Demand& demand, const Node& node, const Resources& left) {
+  if (left.cpus <= 0 || (demand.all_cpus && left.cpus < node.resources.cpus)) return 0;
+  if (demand.memory_per_node > std::max<std::int64_t>(left.memory_mb, 0)) return 0;
+  if (demand.all_gres && left.gres != node.resources.gres) return 0;
+  for (const auto& [name, count] : demand.gres_per_node) {
+    if (count > count_of(left.gres, name)) return 0;
+  }
+
+  const int cores = divide_up(left.cpus, node.threads_per_core);
+  std::int64_t tasks = std::min(left.cpus, cores * threads_used(demand, node)) / demand.cpus_per_task;
+  if (demand.crowding > 1) tasks = std::max<std::int64_t>(tasks, 1) * demand.crowding;
+  const auto cap = [&](std::int64_t most) { tasks = std::min(tasks, most); };
+  if (demand.tasks_per_core > 0) cap(std::int64_t{cores} * demand.tasks_per_core);
+  if (demand.tasks_per_node > 0) cap(demand.tasks_per_node);
+  if (demand.tasks_per_gpu > 0) cap(count_of(left.gres, "gpu") * demand.tasks_per_gpu);
+  if (demand.memory_per_cpu > 0) {
+    cap(left.memory_mb / demand.memory_per_cpu / demand.cpus_per_task * demand.crowding);
+  }
+  for (const auto& [name, count] : demand.gres_per_task) cap(count_of(left.gres, name) / count);
+  return static_cast<int>(std::max<std::int64_t>(tasks, 0));
+}
+
+Resources usage(const Demand& demand, const Node& node, int tasks) {
+  const int cpus = divide_up(tasks, demand.crowding) * demand.cpus_per_task;
+  const int whole_cores = divide_up(cpus, threads_used(demand, node)) * node.threads_per_core;
+  Resources used;
+  used.cpus = demand.all_cpus ? node.resources.cpus : std::min(whole_cores, node.resources.cpus);
+  used.memory_mb = demand.memory_per_node + demand.memory_per_cpu * used.cpus;
+  used.gres = demand.all_gres ? node.resources.gres : demand.gres_per_node;
+  for (const auto& [name, count] : demand.gres_per_task) used.gres[name] += count * tasks;
+  if (demand.tasks_per_gpu > 0) {
+    used.gres["gpu"] = std::max<std::int64_t>(used.gres["gpu"], divide_up(tasks, demand.tasks_per_gpu));
+  }
+  return used;
+}
+
+std::string describe_task(const Demand& demand) {
+  std::vector<std::string> parts;
+  if (demand.cpus_per_task > 1) parts.push_back(counted(demand.cpus_per_task, "CPU") + " a task");
+  if (demand.threads_per_core > 0) parts.push_back(counted(demand.threads_per_core, "thread") + " a core");
+  if (demand.tasks_per_core > 0) parts.push_back(counted(demand.tasks_per_core, "task") + " a core");
+  if (demand.tasks_per_node > 0) parts.push_back(counted(demand.tasks_per_node, "task") + " a node");
+  if (demand.tasks_per_gpu > 0) parts.push_back(counted(demand.tasks_per_gpu, "task") + " a GPU");
+  if (demand.memory_per_node > 0) parts.push_back(formatted("{} MB a node", demand.memory_per_node));
+  if (demand.memory_per_cpu > 0) parts.push_back(formatted("{} MB a CPU", demand.memory_per_cpu));
+  for (const auto& [name, count] : demand.gres_per_node)
+    parts.push_back(formatted("{}:{} a node", name, count));
+  for (const auto& [name, count] : demand.gres_per_task)
+    parts.push_back(formatted("{}:{} a task", name, count));
+  return join(parts, ", ");
+}
+
+}  // namespace steplace

@@ -1,0 +1,80 @@
+#include "common/placement/misfit.hpp"
+
+#include <functional>
+#include <map>
+
+#include "common/base/format.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+
+namespace steplace {
+namespace {
+
+/// "2 on n2, 1 on n3 and 0 on n1".
+std::string describe_room(const Offers& offers, const Allocation& allocation) {
+  std::map<int, std::vector<NodeIndex>, std::greater<>> by_room;
+  for (NodeIndex node = 0; node < length(offers); ++node) by_room[offers[node].room].push_back(node);
+  std::vector<std::string> parts;
+  parts.reserve(by_room.size());
+  for (const auto& [tasks, nodes] : by_room) {
+    parts.push_back(formatted("{} on {}", tasks, allocation.host_list(nodes)));
+  }
+  return enumerate(parts, 6);
+}
+
+std::string describe_nodes(const Wish& wish, const Allocation& allocation) {
+  std::string text;
+  if (wish.min_nodes > 1 || wish.max_nodes == 1) {
+    text = " on " + counted(wish.min_nodes, "node");
+  } else if (wish.max_nodes > 0 && wish.max_nodes < std::min(wish.tasks, length(allocation.nodes))) {
+    text = " on at most " + counted(wish.max_nodes, "node");
+  }
+  auto named = wish.required;
+  if (wish.rank0.size() == 1) add_once(named, wish.rank0[0]);
+  if (!named.empty()) text += " including " + allocation.host_list(named);
+  if (wish.gpus > 0) text += " with " + counted(wish.gpus, "GPU");
+  return text;
+}
+
+}  // namespace
+
+std::optional<std::string> conflict_with_map(const Wish& wish, const Allocation& allocation) {
+  if (wish.map.empty()) return std::nullopt;
+  const auto nodes = nodes_of(wish.map);
+  if (wish.tasks > 0 && wish.tasks != task_count(wish.map)) {
+    return formatted("the map has {}, but -n asks for {}; drop -n", counted(task_count(wish.map), "task"),
+                     wish.tasks);
+  }
+  if (length(nodes) < wish.min_nodes || (wish.max_nodes > 0 && length(nodes) > wish.max_nodes)) {
+    return formatted("the map has {}, but -N asks for {}; drop -N", counted(length(nodes), "node"),
+                     wish.min_nodes);
+  }
+  if (!wish.rank0.empty() && !contains(wish.rank0, nodes[0])) {
+    return formatted("the map has rank 0 on {}, but --rank0 means {}; drop one of them",
+                     allocation.nodes[nodes[0]].name, allocation.host_list(wish.rank0));
+  }
+  for (const NodeIndex node : wish.required) {
+    if (contains(nodes, node)) continue;
+    return formatted("the map does not use {}, but -w asks for it; drop -w", allocation.nodes[node].name);
+  }
+  return std::nullopt;
+}
+
+std::string explain_misfit(const Wish& wish, const Demand& demand, const Offers& offers,
+                           const Allocation& allocation, const std::string& whose) {
+  const std::string task = describe_task(demand);
+  const std::string detail = task.empty() ? "" : " (" + task + ")";
+  for (const Run& share : shares(wish.map)) {
+    if (offers[share.node].room >= share.tasks) continue;
+    const Node& node = allocation.nodes[share.node];
+    return formatted(
+        "the map puts {}{} on {}, where {} has room for {} ({}); use a map that fits, or a larger allocation",
+        counted(share.tasks, "task"), detail, node.name, whose, offers[share.node].room,
+        counted(node.resources.cpus, "CPU"));
+  }
+  return formatted("cannot place {}{}{}: {} has room for {}; ask for less, or for a larger allocation",
+                   counted(wish.tasks, "task"), detail, describe_nodes(wish, allocation), whose,
+                   describe_room(offers, allocation));
+}
+
+}  // namespace steplace

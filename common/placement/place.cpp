@@ -1,0 +1,284 @@
+#include "common/placement/place.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "common/base/lists.hpp"
+
+namespace steplace {
+namespace {
+
+using Nodes = std::vector<NodeIndex>;
+
+/// A bag of node sizes. Allocations have few different ones, which keeps `largest` cheap.
+class Sizes {
+ public:
+  void add(int size) {
+    ++counts_[size];
+    ++total_;
+  }
+  void remove(int size) {
+    --counts_[size];
+    --total_;
+  }
+  [[nodiscard]] int count() const { return total_; }
+
+  /// The sum of the `wanted` largest.
+  [[nodiscard]] std::int64_t largest(int wanted) const {
+    std::int64_t sum = 0;
+    for (const auto& [size, count] : counts_) {
+      if (wanted <= 0) break;
+      sum += std::int64_t{size} * std::min(wanted, count);
+      wanted -= count;
+    }
+    return sum;
+  }
+
+ private:
+  std::map<int, int, std::greater<>> counts_;
+  int total_ = 0;
+};
+
+/// Builds a set of nodes, from those that a wish requires, by the size `Offer::room` or `Offer::free`.
+class Selection {
+ public:
+  Selection(const Wish& wish, const Offers& offers, int Offer::*size)
+      : offers_(&offers), size_(size), tasks_left_(wish.tasks), gpus_left_(wish.gpus), open_(offers.size()) {
+    for (NodeIndex node = 0; node < length(offers); ++node) {
+      if (offers[node].*size <= 0) continue;
+      open_[node] = true;
+      sizes_.add(offers[node].*size);
+      gpus_.add(offers[node].gpus);
+    }
+    for (const NodeIndex node : wish.required) {
+      possible_ = possible_ && open_[node];
+      if (open_[node]) take(node);
+    }
+  }
+
+  [[nodiscard]] const Nodes& taken() const { return taken_; }
+  [[nodiscard]] bool is_open(NodeIndex node) const { return open_[node]; }
+  [[nodiscard]] int most_nodes() const { return length(taken_) + sizes_.count(); }
+  [[nodiscard]] std::int64_t tasks_left_with(int nodes) const {
+    return tasks_left_ - sizes_.largest(nodes - length(taken_));
+  }
+
+  /// Whether the best open nodes complete the set with exactly `nodes` members.
+  [[nodiscard]] bool completes_with(int nodes) const {
+    return possible_ && nodes >= length(taken_) && nodes <= most_nodes() && tasks_left_with(nodes) <= 0 &&
+           gpus_.largest(nodes - length(taken_)) >= gpus_left_;
+  }
+
+  /// Whether that stays so with `node` as a member.
+  [[nodiscard]] bool completes_with(int nodes, NodeIndex node) {
+    take(node);
+    const bool completes = completes_with(nodes);
+    put_back();
+    return completes;
+  }
+
+  void take(NodeIndex node) {
+    const Offer& offer = (*offers_)[node];
+    open_[node] = false;
+    taken_.push_back(node);
+    sizes_.remove(offer.*size_);
+    gpus_.remove(offer.gpus);
+    tasks_left_ -= offer.*size_;
+    gpus_left_ -= offer.gpus;
+  }
+
+ private:
+  void put_back() {
+    const Offer& offer = (*offers_)[taken_.back()];
+    open_[taken_.back()] = true;
+    taken_.pop_back();
+    sizes_.add(offer.*size_);
+    gpus_.add(offer.gpus);
+    tasks_left_ += offer.*size_;
+    gpus_left_ += offer.gpus;
+  }
+
+  const Offers* offers_;
+  int Offer::*size_;
+  std::int64_t tasks_left_;
+  std::int64_t gpus_left_;
+  std::vector<bool> open_;
+  bool possible_ = true;
+  Nodes taken_;
+  Sizes sizes_;
+  Sizes gpus_;
+};
+
+/// Each node gets a task, so there are never more nodes than tasks.
+int node_limit(const Wish& wish) {
+  return wish.max_nodes > 0 ? std::min(wish.max_nodes, wish.tasks) : wish.tasks;
+}
+
+/// A wish with rank 0's node decided, and the offers as that leaves them.
+struct Attempt {
+  Wish wish;
+  Offers offers;
+};
+
+Attempt with_rank0_on(NodeIndex first, Wish wish, Offers offers) {
+  wish.rank0 = {first};
+  add_once(wish.required, first);
+  if (wish.rank0_alone) {
+    const Selection selection(wish, offers, &Offer::room);
+    Offer& offer = offers[first];
+    const std::int64_t rest = selection.tasks_left_with(node_limit(wish)) + offer.room;
+    offer.room = std::min(offer.room, static_cast<int>(std::max<std::int64_t>(rest, 1)));
+    offer.free = offer.free >= offer.room ? offer.room : 0;
+  }
+  return {std::move(wish), std::move(offers)};
+}
+
+/// The first answer that `work` gives for a choice of rank 0's node, the cheapest choice first.
+template <typename Work>
+auto for_some_rank0(const Wish& wish, const Offers& offers, int Offer::*size, const Work& work) {
+  if (wish.rank0.empty()) return work(wish, offers);
+  Nodes choices = wish.rank0;
+  const auto key = [&](NodeIndex node) {
+    return std::tuple(!contains(wish.required, node), -(offers[node].*size), offers[node].cost, node);
+  };
+  // The choices are nodes of one size, so if the best of them fails the others do.
+  const NodeIndex best =
+      *std::min_element(choices.begin(), choices.end(), [&](auto a, auto b) { return key(a) < key(b); });
+  const Attempt attempt = with_rank0_on(best, wish, offers);
+  return work(attempt.wish, attempt.offers);
+}
+
+std::optional<int> count_nodes(const Wish& wish, const Offers& offers) {
+  const Selection selection(wish, offers, &Offer::room);
+  const int most = std::min(node_limit(wish), selection.most_nodes());
+  if (most < wish.min_nodes || !selection.completes_with(most)) return std::nullopt;
+  if (wish.rule == Rule::widest) return most;
+  int count = wish.min_nodes;
+  while (!selection.completes_with(count)) ++count;
+  return count;
+}
+
+/// Each node's place in the wish's order; unlisted nodes share the last.
+std::vector<int> turns(const Wish& wish, std::size_t nodes) {
+  std::vector<int> turn(nodes, length(wish.order));
+  for (int at = length(wish.order) - 1; at >= 0; --at) turn[wish.order[at]] = at;
+  return turn;
+}
+
+/// Sorts after cost: packing wants large nodes, and an exclusive step should leave them for those who need
+/// them.
+int size_preference(const Wish& wish, const Offer& offer) {
+  if (!wish.order.empty() || wish.rule == Rule::widest) return 0;
+  return wish.rule == Rule::pack ? -offer.free : offer.room;
+}
+
+std::optional<Nodes> choose_nodes(const Wish& wish, const Offers& offers) {
+  auto count = count_nodes(wish, offers);
+  if (!count) return std::nullopt;
+  Selection selection(wish, offers, &Offer::free);
+  const bool fills_in_order = wish.rule == Rule::pack && !wish.order.empty();
+  if (fills_in_order) count = std::min(node_limit(wish), selection.most_nodes());
+  if (*count < wish.min_nodes || !selection.completes_with(*count)) return std::nullopt;
+
+  const auto turn = turns(wish, offers.size());
+  const auto key = [&](NodeIndex node) {
+    return std::tuple(turn[node], offers[node].cost, size_preference(wish, offers[node]), node);
+  };
+  Nodes candidates;
+  for (NodeIndex node = 0; node < length(offers); ++node) {
+    if (selection.is_open(node)) candidates.push_back(node);
+  }
+  std::sort(candidates.begin(), candidates.end(), [&](auto a, auto b) { return key(a) < key(b); });
+
+  const auto done = [&] {
+    const int size = length(selection.taken());
+    return size >= (fills_in_order ? wish.min_nodes : *count) && selection.completes_with(size);
+  };
+  for (const NodeIndex node : candidates) {
+    if (done()) break;
+    if (selection.completes_with(*count, node)) selection.take(node);
+  }
+  if (!done()) return std::nullopt;
+  return selection.taken();
+}
+
+void sort_in_rank_order(Nodes& nodes, const Wish& wish, const Offers& offers) {
+  const auto turn = turns(wish, offers.size());
+  const auto key = [&](NodeIndex node) {
+    const int size = wish.rule == Rule::pack ? size_preference(wish, offers[node]) : 0;
+    return std::tuple(!contains(wish.rank0, node), turn[node], size, node);
+  };
+  std::sort(nodes.begin(), nodes.end(), [&](auto a, auto b) { return key(a) < key(b); });
+}
+
+std::vector<Run> share_out(const Nodes& nodes, const Wish& wish, const Offers& offers) {
+  std::vector<Run> result;
+  for (const NodeIndex node : nodes) result.push_back({node, 1});
+  int left = wish.tasks - length(nodes);
+  // Raise every node to a level, round after round; packing's first level is the top.
+  const int step = wish.rule == Rule::pack ? wish.tasks : std::max(wish.plane, 1);
+  for (int level = step; left > 0; level += step) {
+    for (Run& share : result) {
+      const int more = std::min(left, std::min(level, offers[share.node].free) - share.tasks);
+      share.tasks += more;
+      left -= more;
+    }
+  }
+  return result;
+}
+
+bool holds(const RankMap& map, const Offers& offers, int Offer::*size) {
+  return all_of(shares(map), [&](const Run& share) { return offers[share.node].*size >= share.tasks; });
+}
+
+}  // namespace
+
+Offers idle_offers(const Allocation& allocation, const Demand& demand, const Wish& wish) {
+  Offers offers;
+  offers.reserve(allocation.nodes.size());
+  for (const Node& node : allocation.nodes) {
+    const int tasks = room(demand, node, node.resources);
+    const auto gpus = node.resources.gres.find("gpu");
+    offers.push_back(
+        {tasks, tasks, 0, gpus == node.resources.gres.end() ? 0 : static_cast<int>(gpus->second)});
+  }
+  for (const NodeIndex node : wish.excluded) offers[node] = {};
+  return offers;
+}
+
+std::optional<RankMap> place(const Wish& wish, const Offers& offers) {
+  if (!wish.map.empty())
+    return holds(wish.map, offers, &Offer::free) ? std::optional(wish.map) : std::nullopt;
+  return for_some_rank0(wish, offers, &Offer::free, [](const Wish& decided, const Offers& left) {
+    auto nodes = choose_nodes(decided, left);
+    if (!nodes) return std::optional<RankMap>();
+    sort_in_rank_order(*nodes, decided, left);
+    return std::optional(deal(share_out(*nodes, decided, left), decided.plane));
+  });
+}
+
+std::optional<int> node_count(const Wish& wish, const Offers& offers) {
+  if (wish.map.empty()) return for_some_rank0(wish, offers, &Offer::room, count_nodes);
+  return holds(wish.map, offers, &Offer::room) ? std::optional(length(shares(wish.map))) : std::nullopt;
+}
+
+std::vector<bool> useful_nodes(const Wish& wish, const Offers& offers) {
+  std::vector<bool> useful(offers.size());
+  for (const Run& run : wish.map) useful[run.node] = true;
+  if (!wish.map.empty()) return useful;
+  for (const NodeIndex node : wish.rank0) useful[node] = true;
+  return for_some_rank0(wish, offers, &Offer::room, [&](const Wish& decided, const Offers& left) {
+    Selection selection(decided, left, &Offer::room);
+    const int count = count_nodes(decided, left).value_or(0);
+    for (NodeIndex node = 0; node < length(left); ++node) {
+      if (selection.is_open(node) && selection.completes_with(count, node)) useful[node] = true;
+    }
+    for (const NodeIndex node : decided.required) useful[node] = true;
+    return useful;
+  });
+}
+
+}  // namespace steplace

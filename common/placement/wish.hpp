@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "common/placement/rank_map.hpp"
+
+namespace steplace {
+
+/// How many nodes a step takes, and how its tasks are shared out.
+enum class Rule {
+  widest,  ///< as many nodes as it may have, evenly: plain srun, and spread
+  fewest,  ///< the fewest nodes that hold it, the smallest that will do, evenly
+  pack,    ///< the fewest nodes, the largest first, each filled in turn
+};
+
+/// Where a step wants its tasks.
+struct Wish {
+  /// With a fixed map, 0 stands for as many as that has.
+  int tasks = 1;
+  int min_nodes = 1;
+  /// 0 for no limit.
+  int max_nodes = 0;
+  Rule rule = Rule::widest;
+  /// See `deal`.
+  int plane = 0;
+  /// GPUs that the step's nodes must have between them.
+  int gpus = 0;
+  std::vector<NodeIndex> required;
+  std::vector<NodeIndex> excluded;
+  /// Nodes to take first, in this order.
+  std::vector<NodeIndex> order;
+  /// Rank 0 goes to one of these.
+  std::vector<NodeIndex> rank0;
+  /// Rank 0's node gets only what fits nowhere else.
+  bool rank0_alone = false;
+  /// If not empty, exactly this map.
+  RankMap map;
+
+  bool operator==(const Wish&) const = default;
+};
+
+}  // namespace steplace

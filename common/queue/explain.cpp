@@ -1,0 +1,203 @@
+#include "common/queue/explain.hpp"
+
+#include <map>
+#include <set>
+
+#include "common/base/format.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+#include "common/queue/life_cycle.hpp"
+#include "common/queue/links.hpp"
+#include "common/queue/scheduler.hpp"
+
+namespace steplace {
+namespace {
+
+using Has = Floor::Obstacle::Has;
+
+template <typename Tickets>
+std::string labels(const State& state, const Tickets& tickets) {
+  std::vector<std::string> names;
+  names.reserve(tickets.size());
+  for (const Ticket ticket : tickets) names.push_back(state.label(*state.find(ticket)));
+  return enumerate(names);
+}
+
+Reason explain_link(const State& state, const Link& link) {
+  Reason reason;
+  for (const Ticket ticket : link.targets) {
+    if (state.find(ticket) != nullptr) reason.blockers.push_back(ticket);
+  }
+  reason.needs = spell(link);
+  if (reason.blockers.empty()) {
+    reason.cause = formatted("no step '{}' has arrived yet", link.name);
+    reason.way_out = "check its name, which is -J or else its program's";
+  } else {
+    const bool to_end = link.kind == LinkKind::after || link.kind == LinkKind::after_ok;
+    reason.cause = formatted("{} {} not {}", labels(state, reason.blockers),
+                             reason.blockers.size() == 1 ? "has" : "have", to_end ? "ended" : "started");
+  }
+  return reason;
+}
+
+std::string describe_needs(const State& state, const Step& step, const Wish& wish, int nodes) {
+  auto named = wish.map.empty() ? wish.required : nodes_of(wish.map);
+  if (wish.rank0.size() == 1) add_once(named, wish.rank0[0]);
+  std::string text = counted(nodes, "node") + (step.request.exclusive ? " of its own" : "");
+  if (!named.empty()) {
+    text +=
+        formatted(" ({}{})", length(named) < nodes ? "including " : "", state.allocation.host_list(named));
+  }
+  const std::string task = describe_task(step.request.demand);
+  if (!step.request.exclusive) {
+    text += " with room for " + counted(wish.map.empty() ? wish.tasks : task_count(wish.map), "task");
+    if (!task.empty()) text += " (" + task + ")";
+  }
+  return text;
+}
+
+/// The steps that have one kind of thing, and where.
+struct Holders {
+  std::vector<NodeIndex> nodes;
+  std::set<Ticket> steps;
+};
+
+std::string describe_holders(const State& state, Has has, const Holders& holders) {
+  const std::string nodes = state.allocation.host_list(holders.nodes);
+  const std::string steps = labels(state, holders.steps);
+  switch (has) {
+    case Has::node:
+      return formatted("{} {} held by {}", nodes, holders.nodes.size() == 1 ? "is" : "are", steps);
+    case Has::cpus:
+      return formatted("the CPUs of {} are held by {}", nodes, steps);
+    case Has::memory:
+      return formatted("the memory of {} is held by {}", nodes, steps);
+    case Has::gres:
+      return formatted("the GRES of {} ({}) are held by {}", nodes,
+                       state.allocation.nodes[holders.nodes[0]].resources.gres.begin()->first, steps);
+    case Has::no_nodes_yet:
+      return formatted("Slurm is placing {}, maybe on {}", steps, nodes);
+  }
+  return {};
+}
+
+std::string way_past(const State& state, const Step& step, Has has, const Holders& holders) {
+  const auto is_plain = [&](Ticket ticket) { return !state.find(ticket)->request.exclusive; };
+  switch (has) {
+    case Has::node:
+      if (!step.request.exclusive) return "--share-with=STEP would let it run beside a holder";
+      return any_of(holders.steps, is_plain) ? "a step started with --share-with=any blocks nobody" : "";
+    case Has::cpus:
+      return "a step takes all CPUs of its nodes unless it has -c or --exact, and none with --overlap";
+    case Has::memory:
+      return "a step takes all of the job's memory unless it has a smaller --mem, or --mem=0";
+    case Has::gres:
+      return "a step takes all of the job's GRES unless it asks for fewer, or has --gres=none";
+    case Has::no_nodes_yet:
+      break;
+  }
+  return {};
+}
+
+void explain_obstacles(Reason& reason, const State& state, const Floor& floor, const Step& step,
+                       const std::vector<bool>& useful) {
+  std::map<Has, Holders> holders;
+  std::set<Ticket> blockers;
+  for (NodeIndex node = 0; node < length(useful); ++node) {
+    if (!useful[node]) continue;
+    for (const auto& obstacle : floor.obstacles(step, node)) {
+      Holders& kind = holders[obstacle.has];
+      if (kind.nodes.empty() || kind.nodes.back() != node) kind.nodes.push_back(node);
+      kind.steps.insert(obstacle.step->ticket);
+      blockers.insert(obstacle.step->ticket);
+    }
+  }
+  std::vector<std::string> causes;
+  for (const auto& [has, kind] : holders) {
+    causes.push_back(describe_holders(state, has, kind));
+    if (reason.way_out.empty()) reason.way_out = way_past(state, step, has, kind);
+  }
+  reason.cause = join(causes, "; ");
+  reason.blockers.assign(blockers.begin(), blockers.end());
+  reason.is_brief = holders.contains(Has::no_nodes_yet);
+}
+
+template <typename Test>
+std::vector<Ticket> steps_where(const State& state, const Test& test) {
+  std::vector<Ticket> tickets;
+  for (const auto& [ticket, step] : state.steps) {
+    if (test(step)) tickets.push_back(ticket);
+  }
+  return tickets;
+}
+
+/// For a step that Slurm holds back although no step is in its way.
+void explain_pending(Reason& reason, const State& state, const Step& step) {
+  reason.cause = "Slurm has not created it yet";
+  for (const Ticket ticket : step.request.ancestors) {
+    if (state.find(ticket) != nullptr) reason.blockers.push_back(ticket);
+  }
+  if (reason.blockers.empty()) return;
+  reason.cause = "it runs inside " + labels(state, reason.blockers) + ", which may hold what it needs";
+  reason.way_out = "add --overlap";
+}
+
+/// For a step whose nodes are free.
+void explain_queue(Reason& reason, const State& state, const Floor& floor, const Step& step,
+                   const Offers& offers) {
+  const Request& request = step.request;
+  if (!place_in_lane(floor, step, offers)) {
+    reason.blockers = steps_where(
+        state, [&](const Step& other) { return !other.waits() && other.request.lane == request.lane; });
+    reason.cause =
+        formatted("lane '{}' may hold {}, and has {} in {}", request.lane, counted(request.lane_cap, "node"),
+                  floor.lane_size(request.lane), labels(state, reason.blockers));
+  } else if (const Step* first = state.find(state.first); first != nullptr && first != &step) {
+    reason.blockers = {first->ticket};
+    reason.cause = formatted("the free nodes are kept for {}, which is ahead of it", state.label(*first));
+  } else {
+    reason.cause = "its nodes have just come free";
+    reason.is_brief = true;
+  }
+}
+
+}  // namespace
+
+std::string Reason::summary() const {
+  return formatted("waits for {}: {}", needs, cause);
+}
+
+std::string Reason::sentence() const {
+  return way_out.empty() ? summary() : summary() + "; " + way_out;
+}
+
+bool is_held_back(const Step& step) {
+  return step.waits() || (step.progress.id == kUnknown && step.progress.map.empty());
+}
+
+Reason explain(const State& state, const Floor& floor, const Step& step) {
+  Reason reason;
+  if (step.progress.paused)
+    return {"its srun", "that is stopped", "resume it with fg or kill -CONT", {}, false};
+  if (const Link* link = open_link(state, step)) return explain_link(state, *link);
+  if (step.waits() && step.request.picker == Picker::slurm_when_calm) {
+    reason.blockers = steps_where(state, [](const Step& other) { return other.request.exclusive; });
+    reason.needs = "the end of all exclusive steps";
+    reason.cause = "only Slurm can place it, maybe on a node of " + labels(state, reason.blockers);
+    return reason;
+  }
+
+  const Wish wish = Floor::wish_of(step);
+  const Offers offers = floor.offers(step);
+  reason.needs = describe_needs(state, step, wish, node_count(wish, offers).value_or(wish.min_nodes));
+  if (!place(wish, offers)) explain_obstacles(reason, state, floor, step, useful_nodes(wish, offers));
+  if (!reason.cause.empty()) return reason;
+  if (step.waits()) {
+    explain_queue(reason, state, floor, step, offers);
+  } else {
+    explain_pending(reason, state, step);
+  }
+  return reason;
+}
+
+}  // namespace steplace

@@ -1,0 +1,241 @@
+#include "common/queue/floor.hpp"
+
+#include <set>
+
+#include "common/base/lists.hpp"
+
+namespace steplace {
+namespace {
+
+/// Joiners of one hub, and the hub, have the same.
+Ticket party_of(const Step& step) {
+  return step.progress.hub != kNobody ? step.progress.hub : step.ticket;
+}
+
+bool agree_to_share(const Step& one, const Step& other, NodeIndex node) {
+  const bool meet_here = one.progress.meeting_node == node || other.progress.meeting_node == node;
+  return (meet_here && party_of(one) == party_of(other)) || one.links_to(LinkKind::share, other.ticket) ||
+         other.links_to(LinkKind::share, one.ticket);
+}
+
+/// Slurm counts nothing for a step that overlaps, and we count its tasks' CPUs.
+Demand cpus_only(Demand demand) {
+  demand.all_cpus = false;
+  demand.all_gres = false;
+  return demand;
+}
+
+}  // namespace
+
+Floor::Floor(const State& state, Micros time) : state_(&state), tenants_(state.allocation.nodes.size()) {
+  for (const auto& [ticket, step] : state.steps) {
+    if (step.waits() || (step.progress.map.empty() && time - step.progress.granted > kLandingTime)) continue;
+    add(step);
+  }
+}
+
+void Floor::add(const Step& step) {
+  if (step.progress.map.empty()) landing_.push_back(&step);
+  for (const Run& share : shares(step.progress.map)) {
+    auto& tenants = tenants_.at(share.node);
+    const bool was_held =
+        any_of(tenants, [](const Tenant& tenant) { return tenant.step->request.exclusive; });
+    if (step.request.exclusive && !was_held) ++held_nodes_;
+    tenants.push_back({&step, share.tasks});
+    if (!step.request.shares_with_any) lanes_[step.request.lane][share.node].push_back(&step);
+  }
+}
+
+Wish Floor::wish_of(const Step& step) {
+  Wish wish = step.request.wish;
+  if (!step.progress.replay.empty()) wish.map = step.progress.replay;
+  if (step.progress.meeting_node != kUnknown) wish.rank0 = {step.progress.meeting_node};
+  return wish;
+}
+
+/// A step and those of its ancestors that are not `other`'s too: what they agreed to holds for the step.
+std::vector<const Step*> Floor::own_line(const Step& step, const Step& other) const {
+  std::vector<const Step*> line{&step};
+  for (const Ticket ticket : step.request.ancestors) {
+    const Step* ancestor = state_->find(ticket);
+    if (ancestor != nullptr && !other.descends_from(*ancestor)) line.push_back(ancestor);
+  }
+  return line;
+}
+
+Floor::Relation Floor::relation(const Step& step, const Step& other, NodeIndex node) const {
+  if (step.ticket == other.ticket || step.descends_from(other) || other.descends_from(step) ||
+      step.request.shares_with_any || other.request.shares_with_any) {
+    return Relation::ignored;
+  }
+  const bool nested = !step.request.ancestors.empty() || !other.request.ancestors.empty();
+  if (!nested && step.progress.links.empty() && other.progress.links.empty()) return Relation::stranger;
+  for (const Step* mine : own_line(step, other)) {
+    for (const Step* theirs : own_line(other, step)) {
+      if (agree_to_share(*mine, *theirs, node)) return Relation::partner;
+    }
+  }
+  const bool same_roof = any_of(tenants_[node], [&](const Tenant& tenant) {
+    return step.descends_from(*tenant.step) && other.descends_from(*tenant.step);
+  });
+  return same_roof || party_of(step) == party_of(other) ? Relation::kin : Relation::stranger;
+}
+
+bool Floor::may_land_on(const Step& step, const Step& unplaced, NodeIndex node) const {
+  const Wish& wish = unplaced.request.wish;
+  const bool pinned = wish.max_nodes > 0 && length(wish.required) >= wish.max_nodes;
+  return step.request.exclusive && relation(step, unplaced, node) != Relation::ignored &&
+         !contains(wish.excluded, node) && (!pinned || contains(wish.required, node));
+}
+
+/// What `tenant` keeps from `step`; nothing if it keeps the whole node.
+std::optional<Resources> Floor::taken_by(const Tenant& tenant, const Step& step, NodeIndex node) const {
+  const Request& theirs = tenant.step->request;
+  const Relation related = relation(step, *tenant.step, node);
+  const Resources none{0, 0, {}};
+  if (related == Relation::ignored) return none;
+  if (related != Relation::partner && (step.request.exclusive || theirs.exclusive)) return std::nullopt;
+  if (step.request.demand.overlap || theirs.demand.overlap) return none;
+
+  const Node& host = state_->allocation.nodes[node];
+  if (related == Relation::stranger) {
+    return usage(tenant.step->progress.crowds_in ? cpus_only(theirs.demand) : theirs.demand, host,
+                 tenant.tasks);
+  }
+  Resources taken{usage(cpus_only(theirs.demand), host, tenant.tasks).cpus, 0, {}};
+  // Slurm hands every overlapping step the same first devices, so kin that ask for some must take turns.
+  if (related == Relation::kin && theirs.demand.names_gres()) taken.gres = host.resources.gres;
+  return taken;
+}
+
+Demand Floor::demand_on(const Step& step, NodeIndex node) const {
+  const bool overlaps = step.progress.hub != kNobody || crowds_in(step, {{node, 1}});
+  return overlaps ? cpus_only(step.request.demand) : step.request.demand;
+}
+
+int Floor::free_room(const Step& step, NodeIndex node, const Counted& counted) const {
+  for (const Step* unplaced : landing_) {
+    if (counted(*unplaced) && may_land_on(step, *unplaced, node)) return 0;
+  }
+  const Node& host = state_->allocation.nodes[node];
+  Resources left = host.resources;
+  for (const Tenant& tenant : tenants_[node]) {
+    if (!counted(*tenant.step)) continue;
+    const auto taken = taken_by(tenant, step, node);
+    if (!taken) return 0;
+    left -= *taken;
+  }
+  const int tasks = room(demand_on(step, node), host, left);
+  // Coupled programs wait for each other, so a joiner's rank 0 comes in however full the node is.
+  return node == step.progress.meeting_node ? std::max(tasks, 1) : tasks;
+}
+
+const Step* Floor::enclosure(const Step& step) const {
+  for (const Ticket ticket : step.request.ancestors) {
+    const Step* ancestor = state_->find(ticket);
+    if (ancestor != nullptr && ancestor->request.exclusive) return ancestor;
+  }
+  return nullptr;
+}
+
+/// A joiner's fellows may not end before it does, so it plans without their room if it can.
+void Floor::leave_out_fellows(const Step& step, Offers& offers) const {
+  Offers beside_fellows = offers;
+  const auto is_fellow = [&](const Step& other) { return party_of(other) == party_of(step); };
+  for (NodeIndex node = 0; node < length(offers); ++node) {
+    beside_fellows[node].room = std::min(offers[node].room, free_room(step, node, is_fellow));
+  }
+  if (node_count(wish_of(step), beside_fellows)) offers = beside_fellows;
+}
+
+Offers Floor::offers(const Step& step, const Counted& counted) const {
+  Offers offers = idle_offers(state_->allocation, step.request.demand, step.request.wish);
+  if (const Step* outer = enclosure(step)) {
+    Offers inside(offers.size());
+    for (const Run& run : outer->progress.map) inside[run.node] = offers[run.node];
+    offers = std::move(inside);
+  }
+  if (step.progress.hub != kNobody) leave_out_fellows(step, offers);
+
+  for (NodeIndex node = 0; node < length(offers); ++node) {
+    Offer& offer = offers[node];
+    const bool idle = tenants_[node].empty() && landing_.empty();
+    offer.free = idle || offer.room == 0 ? offer.room : std::min(offer.room, free_room(step, node, counted));
+    if (step.request.wish.rule == Rule::pack) continue;
+    // As Slurm does, spare the nodes that are in use.
+    for (const Tenant& tenant : tenants_[node])
+      offer.cost += tenant.step->request.shares_with_any ? 0 : tenant.tasks;
+  }
+  return offers;
+}
+
+std::vector<Floor::Obstacle> Floor::obstacles(const Step& step, NodeIndex node) const {
+  using Has = Obstacle::Has;
+  std::vector<Obstacle> found;
+  const Node& host = state_->allocation.nodes[node];
+  const Demand demand = demand_on(step, node);
+  Resources left = host.resources;
+  for (const Tenant& tenant : tenants_[node]) {
+    const auto taken = taken_by(tenant, step, node);
+    if (taken) left -= *taken;
+    if (!taken) found.push_back({tenant.step, Has::node});
+  }
+  for (const Step* unplaced : landing_) {
+    if (may_land_on(step, *unplaced, node)) found.push_back({unplaced, Has::no_nodes_yet});
+  }
+  if (!found.empty()) return found;
+
+  // The scarcest resource is the one whose use alone leaves the least room.
+  const Resources& all = host.resources;
+  const std::map<int, Has> by_room{{room(demand, host, {all.cpus, all.memory_mb, left.gres}), Has::gres},
+                                   {room(demand, host, {all.cpus, left.memory_mb, all.gres}), Has::memory},
+                                   {room(demand, host, {left.cpus, all.memory_mb, all.gres}), Has::cpus}};
+  const auto [tasks, has] = *by_room.begin();
+  if (tasks == room(demand, host, all)) return found;
+  for (const Tenant& tenant : tenants_[node]) {
+    const Resources taken = *taken_by(tenant, step, node);
+    const bool takes =
+        has == Has::gres ? !taken.gres.empty() : (has == Has::memory ? taken.memory_mb : taken.cpus) > 0;
+    if (takes) found.push_back({tenant.step, has});
+  }
+  return found;
+}
+
+const Step* Floor::rival(const Step& step, NodeIndex node) const {
+  for (const Tenant& tenant : tenants_[node]) {
+    if (!taken_by(tenant, step, node)) return tenant.step;
+  }
+  return nullptr;
+}
+
+bool Floor::crowds_in(const Step& step, const RankMap& map) const {
+  return any_of(map, [&](const Run& run) {
+    return any_of(tenants_[run.node], [&](const Tenant& tenant) {
+      return step.descends_from(*tenant.step) || relation(step, *tenant.step, run.node) == Relation::partner;
+    });
+  });
+}
+
+bool Floor::lane_holds(const std::string& lane, NodeIndex node) const {
+  const auto nodes = lanes_.find(lane);
+  return nodes != lanes_.end() && nodes->second.contains(node);
+}
+
+int Floor::lane_size(const std::string& lane) const {
+  const auto nodes = lanes_.find(lane);
+  return nodes == lanes_.end() ? 0 : length(nodes->second);
+}
+
+bool Floor::within_lane_cap(const Step& step, const RankMap& map, const Counted& counted) const {
+  if (step.request.lane_cap == 0) return true;
+  std::set<NodeIndex> nodes;
+  for (const Run& run : map) nodes.insert(run.node);
+  if (const auto lane = lanes_.find(step.request.lane); lane != lanes_.end()) {
+    for (const auto& [node, holders] : lane->second) {
+      if (any_of(holders, [&](const Step* holder) { return counted(*holder); })) nodes.insert(node);
+    }
+  }
+  return length(nodes) <= step.request.lane_cap;
+}
+
+}  // namespace steplace

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/placement/place.hpp"
+#include "common/queue/state.hpp"
+
+namespace steplace {
+
+/// A step that Slurm is placing may land anywhere, and holds up exclusive ones for this long. After that it
+/// is pending in the controller, maybe for good; if it does land on a held node, it starts over in our queue.
+inline constexpr Micros kLandingTime = 2 * kSecond;
+
+/// Who is on which node, and what that leaves for another step.
+class Floor {
+ public:
+  /// Picks the steps that a question takes to be there.
+  using Counted = std::function<bool(const Step&)>;
+  static bool everyone(const Step& /*step*/) { return true; }
+
+  /// A step in the way, and what it has that is wanted.
+  struct Obstacle {
+    const Step* step;
+    enum class Has { node, cpus, memory, gres, no_nodes_yet } has;
+  };
+
+  Floor(const State& state, Micros time);
+  void add(const Step& step);
+
+  /// `step`'s wish, with what its links have decided.
+  [[nodiscard]] static Wish wish_of(const Step& step);
+
+  [[nodiscard]] Offers offers(const Step& step, const Counted& counted = everyone) const;
+
+  /// The nearest exclusive ancestor, inside whose nodes the step must stay.
+  [[nodiscard]] const Step* enclosure(const Step& step) const;
+
+  /// The steps that leave `step` less of `node` than it could use.
+  [[nodiscard]] std::vector<Obstacle> obstacles(const Step& step, NodeIndex node) const;
+
+  /// A step that may not share `node` with `step`.
+  [[nodiscard]] const Step* rival(const Step& step, NodeIndex node) const;
+
+  /// Whether `map` puts `step` beside an ancestor or a partner.
+  [[nodiscard]] bool crowds_in(const Step& step, const RankMap& map) const;
+
+  [[nodiscard]] bool lane_holds(const std::string& lane, NodeIndex node) const;
+  [[nodiscard]] int lane_size(const std::string& lane) const;
+  /// Whether the lane would keep to `step`'s cap with `map` added to its counted steps.
+  [[nodiscard]] bool within_lane_cap(const Step& step, const RankMap& map,
+                                     const Counted& counted = everyone) const;
+
+  /// Whether exclusive steps hold every node, so that no step without relations can get one.
+  [[nodiscard]] bool is_full() const { return held_nodes_ == static_cast<int>(tenants_.size()); }
+
+ private:
+  struct Tenant {
+    const Step* step;
+    int tasks;
+  };
+  enum class Relation {
+    ignored,  ///< an ancestor, or one of the two shares with any
+    partner,  ///< they share the node by request
+    kin,      ///< not partners, but both overlap a third step there; only we keep their CPUs apart
+    stranger,
+  };
+
+  [[nodiscard]] std::vector<const Step*> own_line(const Step& step, const Step& other) const;
+  [[nodiscard]] Relation relation(const Step& step, const Step& other, NodeIndex node) const;
+  [[nodiscard]] bool may_land_on(const Step& step, const Step& unplaced, NodeIndex node) const;
+  [[nodiscard]] std::optional<Resources> taken_by(const Tenant& tenant, const Step& step,
+                                                  NodeIndex node) const;
+  [[nodiscard]] Demand demand_on(const Step& step, NodeIndex node) const;
+  [[nodiscard]] int free_room(const Step& step, NodeIndex node, const Counted& counted) const;
+  void leave_out_fellows(const Step& step, Offers& offers) const;
+
+  const State* state_;
+  std::vector<std::vector<Tenant>> tenants_;
+  std::vector<const Step*> landing_;
+  std::map<std::string, std::map<NodeIndex, std::vector<const Step*>>> lanes_;
+  int held_nodes_ = 0;
+};
+
+}  // namespace steplace

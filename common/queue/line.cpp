@@ -1,0 +1,51 @@
+#include "common/queue/line.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "common/base/lists.hpp"
+
+namespace steplace {
+namespace {
+
+/// Priorities and lanes may pass the longest waiter until they have had the allocation this many times over.
+constexpr std::int64_t kEldestPatience = 100;
+
+}  // namespace
+
+Line::Line(const State& state, const Floor& floor, const std::vector<const Step*>& waiters)
+    : state_(&state), floor_(&floor) {
+  for (const Step* step : waiters) {
+    const std::int64_t since = step->progress.eldest_at;
+    if (overdue_ == nullptr && since != kUnknown &&
+        state.nodes_granted - since >= kEldestPatience * length(state.allocation.nodes)) {
+      overdue_ = step;
+    } else {
+      lanes_[step->request.lane].push_back(step);
+    }
+  }
+  for (auto& [lane, steps] : lanes_) {
+    std::stable_sort(steps.begin(), steps.end(),
+                     [](const Step* a, const Step* b) { return a->request.nice < b->request.nice; });
+  }
+}
+
+const Step* Line::next() {
+  if (overdue_ != nullptr) return std::exchange(overdue_, nullptr);
+  if (lanes_.empty()) return nullptr;
+  const auto key = [&](const auto& lane) {
+    const Step& step = *lane.second.front();
+    const auto known = state_->lanes.find(lane.first);
+    const std::int64_t served_at = known == state_->lanes.end() ? 0 : known->second.served_at;
+    return std::tuple(step.request.nice, floor_->lane_size(lane.first), served_at, step.ticket);
+  };
+  const auto lane = std::min_element(lanes_.begin(), lanes_.end(),
+                                     [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  const Step* step = lane->second.front();
+  lane->second.pop_front();
+  if (lane->second.empty()) lanes_.erase(lane);
+  return step;
+}
+
+}  // namespace steplace

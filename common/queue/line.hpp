@@ -1,0 +1,30 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/queue/floor.hpp"
+
+namespace steplace {
+
+/// The order in which waiters get their turn: by --nice, then the lane that holds the fewest nodes, then the
+/// lane that was served longest ago, then by arrival. Grants change that order, so it is worked out turn by
+/// turn.
+class Line {
+ public:
+  /// `waiters` come in order of arrival.
+  Line(const State& state, const Floor& floor, const std::vector<const Step*>& waiters);
+
+  /// Nothing once all have had their turn.
+  const Step* next();
+
+ private:
+  const State* state_;
+  const Floor* floor_;
+  const Step* overdue_ = nullptr;
+  std::map<std::string, std::deque<const Step*>> lanes_;
+};
+
+}  // namespace steplace

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "common/queue/step.hpp"
+
+namespace steplace {
+
+/// An ended step. It may be from an earlier run of the job, so its map goes by names.
+struct PastStep {
+  Step step;
+  std::string label;
+  NamedMap map;
+};
+
+/// What the scheduler needs besides the state.
+struct Policy {
+  bool backfill = true;
+  Micros name_wait = 10 * kSecond;
+  /// The newest ended step that a link may mean.
+  std::function<std::optional<PastStep>(const Link&)> recall = [](const Link&) { return std::nullopt; };
+};
+
+}  // namespace steplace

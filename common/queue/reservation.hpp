@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "common/queue/floor.hpp"
+
+namespace steplace {
+
+/// The steps that another live step is coupled to, or that are coupled to one: by ancestry, joining or
+/// sharing.
+std::set<Ticket> coupled_steps(const State& state);
+
+/// The nodes that are kept for the step that blocks the queue.
+class Reservation {
+ public:
+  /// Nothing while `first` may still be overtaken.
+  static std::optional<Reservation> for_step(const State& state, const Floor& floor, const Step& first,
+                                             bool backfill);
+
+  /// Withdraws the kept nodes from `step`'s offers, unless it may pass or borrow them.
+  void restrict(const Step& step, Offers& offers, Micros time) const;
+
+ private:
+  Reservation(const State& state, const Floor& floor, const Step& first, std::vector<NodeIndex> nodes);
+  [[nodiscard]] bool may_pass(const Step& step) const;
+
+  const Step* first_;
+  std::vector<NodeIndex> nodes_;
+  std::set<Ticket> coupled_;
+  /// Whether a step that `first_` waits for may itself be waiting for a later one.
+  bool yields_ = false;
+  /// When those steps' time limits will have freed the nodes, if they all have one.
+  std::optional<Micros> free_by_;
+};
+
+}  // namespace steplace

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/base/clock.hpp"
+#include "common/base/process.hpp"
+#include "common/placement/demand.hpp"
+#include "common/placement/wish.hpp"
+
+namespace steplace {
+
+/// A step's number in its ledger, in order of arrival, from 1. Slurm gives a step its id only once it is
+/// created.
+using Ticket = std::int64_t;
+inline constexpr Ticket kNobody = 0;
+
+/// The srun behind a step.
+struct Owner {
+  Process process;
+  /// False for a step that the ledger took over from the controller: its srun holds no lock of ours.
+  bool signed_in = false;
+  /// Where srun listens for its grant, on its own host.
+  std::string doorbell;
+
+  bool operator==(const Owner&) const = default;
+};
+
+/// Who picks a step's nodes.
+enum class Picker {
+  queue,            ///< we do
+  slurm,            ///< Slurm does, at once
+  slurm_when_calm,  ///< Slurm does, once no node is held: for a step that we cannot steer
+};
+
+/// What a step asks for. It never changes.
+struct Request {
+  std::string name;
+  Owner owner;
+  /// See `Ledger::context_`.
+  std::string context;
+  /// The step whose task started this srun, then that one's, and so on.
+  std::vector<Ticket> ancestors;
+  /// Whether the step has one of our options.
+  bool opted_in = false;
+  Picker picker = Picker::slurm;
+  bool exclusive = false;
+  bool shares_with_any = false;
+  std::string lane;
+  /// 0 for no cap.
+  int lane_cap = 0;
+  int nice = 0;
+  /// --time; 0 for no limit.
+  int minutes = 0;
+  Demand demand;
+  Wish wish;
+
+  bool operator==(const Request&) const = default;
+};
+
+enum class LinkKind { share, join, like, after, after_ok };
+
+/// A step's mention of other steps.
+struct Link {
+  LinkKind kind = LinkKind::share;
+  /// As the user wrote it.
+  std::string name;
+  /// The live steps that it meant when it was resolved.
+  std::vector<Ticket> targets;
+  /// Whether the ended steps have been searched for it.
+  bool searched = false;
+  bool resolved = false;
+
+  bool operator==(const Link&) const = default;
+};
+
+enum class Phase {
+  waiting,
+  granted,   ///< it has nodes, but its srun has yet to notice
+  starting,  ///< its srun is having it created
+  running,
+  orphaned,  ///< its srun is gone, but the step is not
+  ended,
+};
+
+inline constexpr int kUnknown = -1;
+
+/// What has become of a step so far.
+struct Progress {
+  Phase phase = Phase::waiting;
+  /// Slurm's id within the job.
+  int id = kUnknown;
+  /// Empty until the step has nodes, or while Slurm is picking them.
+  RankMap map;
+  std::vector<Link> links;
+  /// For a joiner: the step that all its fellows have joined, and the node of that step's rank 0.
+  Ticket hub = kNobody;
+  NodeIndex meeting_node = kUnknown;
+  /// For `like:`, the map to repeat.
+  RankMap replay;
+  /// Whether it shares a node with a relative or a partner, which Slurm would make it wait for.
+  bool crowds_in = false;
+  /// Its srun did not take up a grant. It keeps its place, but gets nothing until that srun speaks again.
+  bool paused = false;
+  /// `State::nodes_granted` when the step first blocked the queue, became its longest waiter, and got nodes.
+  std::int64_t first_at = kUnknown;
+  std::int64_t eldest_at = kUnknown;
+  std::int64_t granted_at = kUnknown;
+  Micros arrived = 0;
+  Micros granted = 0;
+  Micros started = 0;
+  Micros ended = 0;
+  /// srun's.
+  int exit_status = kUnknown;
+  /// Why the queue refused the step.
+  std::string refusal;
+
+  bool operator==(const Progress&) const = default;
+};
+
+struct Step {
+  Ticket ticket = kNobody;
+  Request request;
+  Progress progress;
+
+  [[nodiscard]] bool waits() const { return progress.phase == Phase::waiting; }
+  [[nodiscard]] bool descends_from(const Step& other) const;
+  [[nodiscard]] bool has_link(LinkKind kind) const;
+  [[nodiscard]] bool links_to(LinkKind kind, Ticket other) const;
+  bool operator==(const Step&) const = default;
+};
+
+/// "42.3".
+std::string full_id(std::uint32_t job, int step);
+/// "42.3 (sim)", or "sim" before the step is created.
+std::string label_of(const Step& step, std::uint32_t job);
+
+}  // namespace steplace

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "common/queue/step.hpp"
+#include "common/request/options.hpp"
+#include "common/request/srun_flags.hpp"
+
+namespace steplace {
+
+/// A step's request as far as it does not depend on the allocation. It leaves the nodes to Slurm.
+Request basic_request(const Options& options, const SrunFlags& flags);
+
+/// Fails if Slurm's options contradict ours.
+void check_compatible(const Options& options, const SrunFlags& flags);
+
+/// Adds where the step wants its tasks. `fixed_map` is that of --placement=file: or of another job's step, if
+/// any.
+void add_wish(Request& request, const Options& options, const SrunFlags& flags, const Allocation& allocation,
+              const RankMap& fixed_map);
+
+}  // namespace steplace

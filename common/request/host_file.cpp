@@ -1,0 +1,118 @@
+#include "common/request/host_file.hpp"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "common/base/error.hpp"
+#include "common/base/file.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+#include "common/slurm/host_list.hpp"
+
+namespace steplace {
+namespace {
+
+constexpr std::int64_t kLargestFile = std::int64_t{64} << 20;
+constexpr int kMostRanks = 4'000'000;
+
+constexpr std::array<std::string_view, 3> kCountKeys{"slots", "cpu", "count"};
+/// Open MPI's and Hydra's keys that say nothing about which node a rank is on.
+constexpr std::array<std::string_view, 8> kOtherKeys{"max_slots", "max-slots", "slots-max", "port",
+                                                     "username",  "user",      "ifhn",      "binding"};
+
+/// Cuts a line at spaces and commas, but not inside a range's brackets, nor around '=', ':' and '*'.
+std::vector<std::string> words_of(std::string_view line) {
+  constexpr std::string_view kGlue = "=:*";
+  std::vector<std::string> words;
+  bool in_range = false;
+  bool after_gap = true;
+  for (const char letter : line) {
+    in_range = letter == '[' || (in_range && letter != ']');
+    if (letter == ' ' || letter == '\t' || (letter == ',' && !in_range)) {
+      after_gap = after_gap || !in_range;
+      continue;
+    }
+    const bool glued = !words.empty() && (contains(kGlue, letter) || contains(kGlue, words.back().back()));
+    if (after_gap && !glued) words.emplace_back();
+    words.back() += letter;
+    after_gap = false;
+  }
+  return words;
+}
+
+struct Hosts {
+  std::string list;
+  /// 0 until the line gives it.
+  int tasks_each = 0;
+};
+
+void set_count(Hosts& hosts, const std::string& text) {
+  const auto count = parse_int(text);
+  if (!count || *count < 1) fail("'{}' is not a task count; give a whole number, 1 or more", text);
+  if (hosts.tasks_each != 0) fail("'{}' has two task counts; give one", hosts.list);
+  hosts.tasks_each = *count;
+}
+
+std::vector<Hosts> parse_line(std::string_view line) {
+  std::vector<Hosts> found;
+  for (const auto& word : words_of(line.substr(0, line.find('#')))) {
+    const auto equals = word.find('=');
+    if (equals == std::string::npos && (found.empty() || !parse_int(word))) {
+      const auto mark = std::min(word.find_first_of(":*"), word.size());
+      const std::string login = word.substr(0, mark);
+      found.push_back({login.substr(login.find('@') + 1), 0});
+      if (mark < word.size()) set_count(found.back(), word.substr(mark + 1));
+      if (found.back().list.empty()) fail("'{}' names no host; write HOST:COUNT", word);
+      continue;
+    }
+    const std::string key = equals == std::string::npos ? "slots" : lower(word.substr(0, equals));
+    if (found.empty() || (!contains(kCountKeys, key) && !contains(kOtherKeys, key))) {
+      fail("cannot read '{}'; write HOST, HOST:COUNT or HOST slots=COUNT", word);
+    }
+    if (contains(kCountKeys, key)) set_count(found.back(), word.substr(equals + 1));
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string read_host_file(const std::string& path) {
+  const auto file = File::find(path, O_RDONLY);
+  if (!file) fail("--placement=file:{}: no such file; give the path of a host file", path);
+  std::string text = file->read(0, kLargestFile + 1);
+  if (text.size() > kLargestFile)
+    fail("{} is larger than {} MB; write runs of ranks as HOST:COUNT", path, kLargestFile >> 20);
+  return text;
+}
+
+RankMap parse_host_file(const std::string& text, const std::string& path, const Allocation& allocation) {
+  if (contains(text, '\0')) fail("{} is not plain text; save it as UTF-8, not UTF-16", path);
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string_view rest = text;
+  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+
+  const NodeFinder finder(allocation);
+  RankMap map;
+  std::int64_t ranks = 0;
+  for (int number = 1; !rest.empty(); ++number) {
+    const auto line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(line.size());
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
+    try {
+      for (const Hosts& hosts : parse_line(line)) {
+        for (const auto& name : expand_hosts(hosts.list)) {
+          ranks += std::max(hosts.tasks_each, 1);
+          if (ranks > kMostRanks) fail("a map may have {} ranks at most", kMostRanks);
+          append(map, {finder.find(name), std::max(hosts.tasks_each, 1)});
+        }
+      }
+    } catch (const Error& error) {
+      fail("{}, line {}: {}", path, number, error.what());
+    }
+  }
+  if (map.empty()) fail("{} names no node; write one on each line, like n1 or n1:2", path);
+  return map;
+}
+
+}  // namespace steplace

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "common/placement/rank_map.hpp"
+
+namespace steplace {
+
+/// Fails if the file is missing, or past the size limit.
+std::string read_host_file(const std::string& path);
+
+/// The map of a Slurm ("n1", "n[1-2]*4"), Open MPI ("n1 slots=2") or Hydra ("n1:2") host file. Errors name
+/// the line.
+RankMap parse_host_file(const std::string& text, const std::string& path, const Allocation& allocation);
+
+}  // namespace steplace

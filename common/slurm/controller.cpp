@@ -1,0 +1,222 @@
+#include "common/slurm/controller.hpp"
+
+#include <memory>
+#include <unordered_map>
+
+#include "common/base/error.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+#include "common/placement/amounts.hpp"
+#include "common/slurm/host_list.hpp"
+#include "common/slurm/release.hpp"
+#include "common/slurm/site.hpp"
+
+namespace steplace::controller {
+namespace {
+
+template <typename Message>
+using Owned = std::unique_ptr<Message, void (*)(Message*)>;
+
+std::string text_of(const char* text) {
+  return text == nullptr ? "" : text;
+}
+
+[[noreturn]] void refuse(const std::string& action) {
+  fail("cannot {}: {}", action, slurm_strerror(errno));
+}
+
+Job describe(const slurm_job_info_t& info) {
+  Job job;
+  job.run = {info.job_id, "", info.submit_time, info.restart_cnt, text_of(info.batch_host), {}};
+  if (info.array_task_id != NO_VAL) job.run.alias = formatted("{}_{}", info.array_job_id, info.array_task_id);
+  if (info.het_job_id != 0) job.run.alias = formatted("{}+{}", info.het_job_id, info.het_job_offset);
+  job.user = info.user_id;
+  const auto state = info.job_state & JOB_STATE_BASE;
+  job.running = state == JOB_RUNNING || state == JOB_SUSPENDED;
+  job.pending = state == JOB_PENDING;
+  job.requeueable = info.batch_flag != 0 && info.requeue != 0;
+  job.nodes = text_of(info.nodes);
+  return job;
+}
+
+/// Calls `use` on the job's record, if there is one. The answer may hold a whole array or heterogeneous job.
+template <typename Use>
+void with_job(std::uint32_t job, std::uint16_t detail, const Use& use) {
+  job_info_msg_t* answer = nullptr;
+  if ((slurm_load_job)(&answer, release::job_key(job), SHOW_ALL | detail) != SLURM_SUCCESS) {
+    if (errno == ESLURM_INVALID_JOB_ID) return;
+    refuse(formatted("look up job {}", job));
+  }
+  const Owned<job_info_msg_t> owned(answer, slurm_free_job_info_msg);
+  for (std::uint32_t at = 0; at < answer->record_count; ++at) {
+    if (answer->job_array[at].job_id == job) use(answer->job_array[at]);
+  }
+}
+
+std::vector<Node> nodes_with_cpus(std::uint32_t job) {
+  resource_allocation_response_msg_t* answer = nullptr;
+  if ((slurm_allocation_lookup)(release::job_key(job), &answer) != SLURM_SUCCESS) {
+    refuse(formatted("look up the nodes of job {}", job));
+  }
+  const Owned<resource_allocation_response_msg_t> owned(answer, slurm_free_resource_allocation_response_msg);
+  const auto names = expand_hosts(text_of(answer->node_list));
+  std::vector<Node> nodes;
+  for (std::uint32_t group = 0; group < answer->num_cpu_groups; ++group) {
+    for (std::uint32_t repeat = 0; repeat < answer->cpu_count_reps[group]; ++repeat) {
+      Node node;
+      node.name = names.at(nodes.size());
+      node.resources.cpus = answer->cpus_per_node[group];
+      nodes.push_back(node);
+    }
+  }
+  return nodes;
+}
+
+/// A site may keep its node list private; the nodes then go by their NodeNames alone.
+void add_hardware(std::vector<Node>& nodes) {
+  node_info_msg_t* answer = nullptr;
+  if (slurm_load_node(0, &answer, SHOW_ALL) != SLURM_SUCCESS) return;
+  const Owned<node_info_msg_t> owned(answer, slurm_free_node_info_msg);
+  std::unordered_map<std::string, const node_info_t*> by_name;
+  for (std::uint32_t at = 0; at < answer->record_count; ++at) {
+    by_name[text_of(answer->node_array[at].name)] = &answer->node_array[at];
+  }
+  for (Node& node : nodes) {
+    const node_info_t* info = by_name[node.name];
+    if (info == nullptr) continue;
+    const auto unless_same = [&](const char* alias) {
+      return text_of(alias) == node.name ? "" : text_of(alias);
+    };
+    node.host_name = unless_same(info->node_hostname);
+    node.address = unless_same(info->node_addr);
+    node.features = text_of(info->features_act);
+    node.sockets = info->sockets;
+    // Where a site counts cores as CPUs, threads play no part in what fits.
+    node.threads_per_core = std::max(1, info->cpus / std::max(1, info->sockets * info->cores));
+    if (site::tracks_memory()) node.resources.memory_mb = static_cast<std::int64_t>(info->real_memory);
+  }
+}
+
+void add_job_limits(std::vector<Node>& nodes, const slurm_job_info_t& job) {
+  const auto memory = static_cast<std::int64_t>(job.pn_min_memory & ~MEM_PER_CPU);
+  const bool limits_memory = site::tracks_memory() && memory > 0 && job.pn_min_memory != NO_VAL64;
+  for (std::uint32_t at = 0; at < nodes.size(); ++at) {
+    Node& node = nodes[at];
+    if (job.threads_per_core > 0)
+      node.threads_per_core = std::min<int>(node.threads_per_core, job.threads_per_core);
+    if (limits_memory) {
+      node.resources.memory_mb =
+          (job.pn_min_memory & MEM_PER_CPU) != 0 ? memory * node.resources.cpus : memory;
+    }
+    if (at < job.gres_detail_cnt) node.resources.gres = parse_gres(text_of(job.gres_detail_str[at]));
+  }
+}
+
+LiveStep describe(const job_step_info_t& info) {
+  LiveStep step;
+  step.id = static_cast<int>(info.step_id.step_id);
+  step.name = text_of(info.name);
+  step.srun = {text_of(info.srun_host), static_cast<int>(info.srun_pid), 0};
+  step.started = info.start_time * kSecond;
+  step.nodes = expand_hosts(text_of(info.nodes));
+  step.tasks = std::max(1, static_cast<int>(info.num_tasks));
+  step.demand.cpus_per_task = std::max(1, static_cast<int>(info.num_cpus) / step.tasks);
+  step.demand.gres_per_node = parse_gres(text_of(info.tres_per_node));
+  step.demand.gres_per_task = parse_gres(text_of(info.tres_per_task));
+  step.demand.overlap = contains(split(text_of(info.submit_line), " "), "--overlap");
+  for (const auto& item : split(text_of(release::allocated_resources(info)), ",")) {
+    if (item.starts_with("cpu=")) step.cpus = parse_int(item.substr(4)).value_or(0);
+    if (item.starts_with("mem=") && site::tracks_memory()) {
+      step.demand.memory_per_node = parse_megabytes(item.substr(4)) / std::max(1, length(step.nodes));
+    }
+  }
+  return step;
+}
+
+}  // namespace
+
+std::optional<Job> find_job(std::uint32_t job) {
+  std::optional<Job> found;
+  with_job(job, 0, [&](const slurm_job_info_t& info) { found = describe(info); });
+  return found;
+}
+
+std::vector<Job> jobs_of(uid_t user) {
+  job_info_msg_t* answer = nullptr;
+  if (slurm_load_job_user(&answer, user, SHOW_ALL) != SLURM_SUCCESS) refuse("list your jobs");
+  const Owned<job_info_msg_t> owned(answer, slurm_free_job_info_msg);
+  std::vector<Job> jobs;
+  for (std::uint32_t at = 0; at < answer->record_count; ++at) jobs.push_back(describe(answer->job_array[at]));
+  return jobs;
+}
+
+Allocation load_allocation(std::uint32_t job) {
+  Allocation allocation;
+  with_job(job, SHOW_DETAIL, [&](const slurm_job_info_t& info) {
+    if (!describe(info).running) return;
+    allocation = describe(info).run;
+    allocation.nodes = nodes_with_cpus(job);
+    add_hardware(allocation.nodes);
+    add_job_limits(allocation.nodes, info);
+  });
+  if (allocation.nodes.empty()) fail("job {} is not running; squeue --me lists your jobs", job);
+  return allocation;
+}
+
+std::vector<LiveStep> live_steps(std::uint32_t job) {
+  job_step_info_response_msg_t* answer = nullptr;
+  if (release::get_steps(job, &answer) != SLURM_SUCCESS) {
+    if (errno == ESLURM_INVALID_JOB_ID) return {};
+    refuse(formatted("list the steps of job {}", job));
+  }
+  const Owned<job_step_info_response_msg_t> owned(answer, slurm_free_job_step_info_response_msg);
+  std::vector<LiveStep> steps;
+  for (std::uint32_t at = 0; at < answer->job_step_count; ++at) {
+    const job_step_info_t& info = answer->job_steps[at];
+    const bool has_nodes = (info.state & JOB_STATE_BASE) != JOB_PENDING;
+    if (info.step_id.job_id == job && info.step_id.step_id <= SLURM_MAX_NORMAL_STEP_ID && has_nodes) {
+      steps.push_back(describe(info));
+    }
+  }
+  return steps;
+}
+
+std::optional<NamedMap> step_map(std::uint32_t job, int step) {
+  auto key = release::step_key(job, step);
+  const Owned<slurm_step_layout_t> layout(slurm_job_step_layout_get(&key), slurm_job_step_layout_free);
+  if (!layout) return std::nullopt;
+  const auto names = expand_hosts(text_of(layout->node_list));
+  std::vector<std::uint32_t> node_of_rank(layout->task_cnt);
+  for (std::uint32_t node = 0; node < layout->node_cnt; ++node) {
+    for (int task = 0; task < layout->tasks[node]; ++task) node_of_rank.at(layout->tids[node][task]) = node;
+  }
+  NamedMap map;
+  for (const auto node : node_of_rank) {
+    if (map.empty() || map.back().node != names.at(node)) map.push_back({names.at(node), 0});
+    ++map.back().tasks;
+  }
+  return map;
+}
+
+// A requeue forgets the nodes required while the job ran, so they are set afterwards, under a hold. A caller
+// inside the job has only moments left by then, so the same request lifts the hold.
+void requeue_on_same_nodes(const Job& job) {
+  std::string nodes = job.nodes;
+  const std::string id = std::to_string(job.run.job);
+  job_desc_msg_t update;
+  slurm_init_job_desc_msg(&update);
+  release::address_to(update, job.run.job);
+  update.req_nodes = nodes.data();
+  update.priority = INFINITE;
+  if ((slurm_requeue)(release::job_key(job.run.job), JOB_REQUEUE_HOLD) != SLURM_SUCCESS)
+    refuse("requeue job " + id);
+  if (slurm_update_job(&update) != SLURM_SUCCESS) {
+    fail(
+        "job {0} is requeued and held, but not tied to its nodes: {1}; run: scontrol update JobId={0} "
+        "ReqNodeList={2}; "
+        "scontrol release {0}",
+        id, slurm_strerror(errno), nodes);
+  }
+}
+
+}  // namespace steplace::controller

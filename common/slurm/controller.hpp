@@ -1,0 +1,56 @@
+#pragma once
+
+// Requests to slurmctld. Each call is load on a shared machine: callers make them once a job, or on a fault.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/clock.hpp"
+#include "common/base/process.hpp"
+#include "common/placement/demand.hpp"
+#include "common/placement/rank_map.hpp"
+
+namespace steplace::controller {
+
+struct Job {
+  /// Without nodes.
+  Allocation run;
+  uid_t user = 0;
+  bool running = false;
+  bool pending = false;
+  bool requeueable = false;
+  std::string nodes;
+};
+
+/// A step that has nodes. The batch, extern and interactive steps are left out.
+struct LiveStep {
+  int id = 0;
+  std::string name;
+  Process srun;
+  Micros started = 0;
+  std::vector<std::string> nodes;
+  int tasks = 0;
+  /// As far as the controller tells.
+  Demand demand;
+  int cpus = 0;
+};
+
+std::optional<Job> find_job(std::uint32_t job);
+std::vector<Job> jobs_of(uid_t user);
+
+/// Fails unless the job is running.
+Allocation load_allocation(std::uint32_t job);
+
+std::vector<LiveStep> live_steps(std::uint32_t job);
+
+/// Nothing if the step has ended.
+std::optional<NamedMap> step_map(std::uint32_t job, int step);
+
+/// Puts a running batch job back in Slurm's queue, to run on the nodes that it has now.
+void requeue_on_same_nodes(const Job& job);
+
+}  // namespace steplace::controller

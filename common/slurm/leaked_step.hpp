@@ -1,0 +1,18 @@
+#pragma once
+
+// A step that was created but never launched stays in the controller until its job ends, and keeps its CPUs.
+// scancel cannot remove it: only the message that a node sends when its part of a step is complete does.
+
+#include <cstdint>
+
+#include "common/slurm/controller.hpp"
+
+namespace steplace::controller {
+
+/// Asks the step's nodes. True only if every one of them answers that it has no such step.
+bool is_leaked(std::uint32_t job, const LiveStep& step);
+
+/// Only for a step without tasks. False if the controller keeps it all the same.
+bool remove_step(std::uint32_t job, int step, int node_count);
+
+}  // namespace steplace::controller

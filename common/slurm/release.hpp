@@ -1,0 +1,109 @@
+#pragma once
+
+// Everything that differs between Slurm's releases, and the exports that its headers leave out.
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <slurm/slurm_version.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#define STEPLACE_SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+
+extern "C" {
+/// slurm.conf as this process has read it. Looking at it costs no request.
+extern slurm_conf_t slurm_conf;
+void slurm_xfree(void** memory);
+void slurm_msg_t_init(void* message);
+int slurm_send_recv_controller_rc_msg(void* message, int* answer, void* cluster);
+}
+
+namespace steplace::release {
+
+#if STEPLACE_SLURM_SINCE(25, 11)
+inline constexpr unsigned kTracksMemory = SELECT_MEMORY;
+inline constexpr unsigned kPacksNodes = SELECT_PACK_NODES;
+#else
+inline constexpr unsigned kTracksMemory = CR_MEMORY;
+inline constexpr unsigned kPacksNodes = CR_PACK_NODES;
+#endif
+
+/// Copies and frees a string that Slurm allocated.
+inline std::optional<std::string> take_string(char* text) {
+  if (text == nullptr) return std::nullopt;
+  std::string copy = text;
+  void* memory = text;
+  slurm_xfree(&memory);
+  return copy;
+}
+
+inline slurm_step_id_t step_key(std::uint32_t job, std::uint32_t step = NO_VAL) {
+  slurm_step_id_t key{};
+  key.job_id = job;
+  key.step_id = step;
+  key.step_het_comp = NO_VAL;
+  return key;
+}
+
+#if STEPLACE_SLURM_SINCE(26, 5)
+inline slurm_step_id_t job_key(std::uint32_t job) {
+  return step_key(job);
+}
+
+inline int get_steps(std::uint32_t job, job_step_info_response_msg_t** answer) {
+  auto key = step_key(job);
+  return slurm_get_job_steps(&key, answer, SHOW_ALL);
+}
+#else
+inline std::uint32_t job_key(std::uint32_t job) {
+  return job;
+}
+
+inline int get_steps(std::uint32_t job, job_step_info_response_msg_t** answer) {
+  return slurm_get_job_steps(0, job, NO_VAL, answer, SHOW_ALL);
+}
+#endif
+
+template <typename JobUpdate>
+void address_to(JobUpdate& update, std::uint32_t job) {
+  if constexpr (requires { update.step_id; }) {
+    update.step_id = step_key(job);
+  } else {
+    update.job_id = job;
+  }
+}
+
+template <typename StepInfo>
+const char* allocated_resources(const StepInfo& step) {
+  if constexpr (requires { step.tres_fmt_alloc_str; }) {
+    return step.tres_fmt_alloc_str;
+  } else {
+    return step.tres_alloc_str;
+  }
+}
+
+/// The part of Slurm's private `slurm_msg_t` that a sender fills in.
+struct MessageFields {
+  void* data;
+#if !STEPLACE_SLURM_SINCE(24, 5)
+  std::uint32_t data_size;
+#endif
+  std::uint16_t flags;
+  std::uint8_t hash_index;
+#if STEPLACE_SLURM_SINCE(25, 5)
+  char* certificate;
+  void* connection;
+#endif
+#if STEPLACE_SLURM_SINCE(25, 11)
+  bool mutual_tls;
+#endif
+  std::uint16_t type;
+  std::uint16_t protocol_version;
+};
+
+/// A later release may lay its messages out otherwise, so it is sent none.
+inline constexpr bool kMessageFieldsKnown = !STEPLACE_SLURM_SINCE(26, 6);
+
+}  // namespace steplace::release

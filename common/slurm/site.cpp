@@ -1,0 +1,50 @@
+#include "common/slurm/site.hpp"
+
+#include <string_view>
+
+#include "common/base/file.hpp"
+#include "common/base/format.hpp"
+#include "common/slurm/release.hpp"
+
+namespace steplace::site {
+
+void read_slurm_conf() {
+  slurm_init(nullptr);
+}
+
+std::string cluster_name() {
+  return slurm_conf.cluster_name != nullptr ? slurm_conf.cluster_name : "cluster";
+}
+
+std::string plugstack_path() {
+  if (slurm_conf.plugstack != nullptr) return slurm_conf.plugstack;
+  return parent_of(slurm_conf.slurm_conf != nullptr ? slurm_conf.slurm_conf : "") + "/plugstack.conf";
+}
+
+bool tracks_memory() {
+  return (slurm_conf.select_type_param & release::kTracksMemory) != 0;
+}
+
+bool packs_nodes() {
+  return (slurm_conf.select_type_param & release::kPacksNodes) != 0;
+}
+
+bool binds_tasks() {
+  return slurm_conf.task_plugin != nullptr &&
+         std::string_view(slurm_conf.task_plugin).find("affinity") != std::string_view::npos;
+}
+
+std::string default_binding() {
+  const auto has = [](unsigned unit) { return (slurm_conf.task_plugin_param & unit) != 0; };
+  if (has(CPU_BIND_TO_THREADS)) return "threads";
+  if (has(CPU_BIND_TO_CORES)) return "cores";
+  if (has(CPU_BIND_TO_SOCKETS)) return "sockets";
+  return has(CPU_BIND_TO_LDOMS) ? "ldoms" : "";
+}
+
+std::string slurm_series() {
+  return formatted("{}.{:02}", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
+                   SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER));
+}
+
+}  // namespace steplace::site

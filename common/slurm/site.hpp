@@ -1,0 +1,25 @@
+#pragma once
+
+// What this cluster's slurm.conf says. None of it asks the controller.
+
+#include <string>
+
+namespace steplace::site {
+
+/// For programs; srun and slurmstepd have read the file already.
+void read_slurm_conf();
+
+std::string cluster_name();
+std::string plugstack_path();
+bool tracks_memory();
+bool packs_nodes();
+/// Whether Slurm binds each task, rather than leaving all of a step's CPUs to all of its tasks.
+bool binds_tasks();
+/// What it binds to when the user does not say: "threads", "cores", "sockets", "ldoms", or empty to decide by
+/// itself.
+std::string default_binding();
+
+/// The release that this build is for: "24.11".
+std::string slurm_series();
+
+}  // namespace steplace::site

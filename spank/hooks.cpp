@@ -1,0 +1,105 @@
+// The hooks that Slurm calls. They only dispatch: to the srun half, to sbatch and salloc, or to the node
+// half.
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <vector>
+
+#include "common/config/settings.hpp"
+#include "common/slurm/srun_options.hpp"
+#include "spank/allocator.hpp"
+#include "spank/guard.hpp"
+#include "spank/node/task.hpp"
+#include "spank/option_intake.hpp"
+#include "spank/spank.hpp"
+#include "spank/srun/session.hpp"
+
+#pragma GCC visibility push(default)
+extern "C" {
+// SPANK_PLUGIN() would give these internal linkage in C++.
+extern const char plugin_name[] = "steplace";
+extern const char plugin_type[] = "spank";
+extern const unsigned int plugin_version = SLURM_VERSION_NUMBER;
+extern const unsigned int spank_plugin_version = 1;
+}
+#pragma GCC visibility pop
+
+namespace steplace {
+namespace {
+
+/// Never destroyed: it has work to do at exit, when static objects may be gone.
+Session* session = nullptr;
+
+/// Slurm ignores a failing hook of an `optional` plugin and runs the step, so a refusal has to end the
+/// process.
+void refuse(const std::string& message) {
+  tell_error(message);
+  std::exit(srun::error_status());
+}
+
+void refuse_task(const std::string& message) {
+  tell_error(message);
+  _exit(1);
+}
+
+Settings settings_from(int count, char** words) {
+  return parse_settings({words, words + count});
+}
+
+/// slurm_spank_exit is skipped whenever no step was created, and does not get the exit status.
+void at_exit(int status, void* /*unused*/) {
+  guarded([&] { session->finish(status); }, tell_error);
+}
+
+int on_option(int index, const char* value, int remote) {
+  if (remote != 0) return 0;
+  return guarded(
+      [&] {
+        option_intake().take(index, value);
+        if (session != nullptr) session->see_option();
+      },
+      refuse);
+}
+
+void init(spank_t spank, int count, char** words) {
+  register_options(spank, on_option);
+  if (spank_context() != S_CTX_LOCAL) return;
+  session = new Session(settings_from(count, words));
+  on_exit(at_exit, nullptr);
+}
+
+}  // namespace
+}  // namespace steplace
+
+using namespace steplace;
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+int slurm_spank_init(spank_t spank, int count, char** words) {
+  return guarded([&] { init(spank, count, words); }, tell_error);
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int count, char** words) {
+  if (session != nullptr) return guarded([] { session->before_creation(); }, refuse);
+  if (spank_context() == S_CTX_REMOTE) return guarded([&] { prepare_step(spank); }, tell_error);
+  if (spank_context() != S_CTX_ALLOCATOR) return 0;
+  return guarded([&] { check_job_defaults(settings_from(count, words)); }, refuse);
+}
+
+int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*words*/) {
+  if (session == nullptr) return 0;
+  return guarded(
+      [&] {
+        session->before_launch(item<std::uint32_t>(spank, S_JOB_ID),
+                               static_cast<int>(item<std::uint32_t>(spank, S_JOB_STEPID)));
+      },
+      refuse);
+}
+
+int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*words*/) {
+  return guarded([&] { prepare_task(spank); }, refuse_task);
+}
+}
+#pragma GCC visibility pop

@@ -1,0 +1,39 @@
+#include "spank/node/task.hpp"
+
+#include <sys/prctl.h>
+
+#include "spank/node/bindings.hpp"
+#include "spank/orders.hpp"
+
+namespace steplace {
+
+void prepare_step(spank_t spank) {
+  const auto mapping = step_variable(spank, kPmiMappingVariable);
+  if (!mapping) return;
+  spank_unsetenv(spank, kPmiMappingVariable);
+  // Before 24.05, pmi2 tells MPICH that each rank of an `arbitrary` step is alone on its node.
+  constexpr const char* kSlurmsMapping = "SLURM_PMI2_PROC_MAPPING";
+  if (step_variable(spank, kSlurmsMapping)) spank_setenv(spank, kSlurmsMapping, mapping->c_str(), 1);
+}
+
+void prepare_task(spank_t spank) {
+  const auto text = step_variable(spank, kOrdersVariable);
+  if (!text) return;
+  spank_unsetenv(spank, kOrdersVariable);
+  const Orders orders = decode_orders(*text);
+  // They may have come down from an outer step, through a node without the plugin.
+  if (orders.job != item<std::uint32_t>(spank, S_JOB_ID) ||
+      orders.step != static_cast<int>(item<std::uint32_t>(spank, S_JOB_STEPID))) {
+    return;
+  }
+  for (const auto& [name, value] : orders.variables_to_set)
+    spank_setenv(spank, name.c_str(), value.c_str(), 1);
+  for (const auto& name : orders.variables_to_unset) spank_unsetenv(spank, name.c_str());
+
+  // Slurm spares processes named slurmstepd when it kills a step, and then drains the node if one hangs on a
+  // mount.
+  prctl(PR_SET_NAME, "steplace");
+  bind_and_record(spank, orders);
+}
+
+}  // namespace steplace

@@ -1,0 +1,46 @@
+#pragma once
+
+// What the srun half tells the node half, through the step's environment. A user can forge all of it, so only
+// code that runs as that user acts on it. The names start with SLURM_ so that they survive --export=NONE.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/binding/choice.hpp"
+
+namespace steplace {
+
+inline constexpr const char* kOrdersVariable = "SLURM_STEPLACE_ORDERS";
+/// The one value that slurmstepd reads as root. It only copies it to another variable of the step.
+inline constexpr const char* kPmiMappingVariable = "SLURM_STEPLACE_PMI_MAPPING";
+
+enum class Binder {
+  slurm,
+  apart,  ///< see `choose_apart`
+  block,  ///< see `choose_in_block`
+};
+
+struct Orders {
+  std::uint32_t job = 0;
+  int step = 0;
+  std::string ledger_folder;
+  std::map<std::string, std::string> variables_to_set;
+  std::vector<std::string> variables_to_unset;
+  bool print_bindings = false;
+  Binder binder = Binder::slurm;
+  /// If not empty, `binder` is for this node only.
+  std::string binder_node;
+  TaskShape shape;
+  /// The ids of the job's oldest live step, and of this step's ancestors.
+  int oldest_step = 0;
+  std::vector<int> ancestors;
+
+  bool operator==(const Orders&) const = default;
+};
+
+std::string encode_orders(const Orders& orders);
+Orders decode_orders(const std::string& text);
+
+}  // namespace steplace

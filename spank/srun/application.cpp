@@ -1,0 +1,100 @@
+#include "spank/srun/application.hpp"
+
+#include <unistd.h>
+
+#include "common/base/error.hpp"
+#include "common/base/text.hpp"
+#include "common/ledger/ancestry.hpp"
+#include "common/ledger/history.hpp"
+#include "common/ledger/layout.hpp"
+#include "common/queue/life_cycle.hpp"
+#include "common/queue/scheduler.hpp"
+#include "common/request/compose.hpp"
+#include "common/request/host_file.hpp"
+
+namespace steplace {
+
+Application::Application(Options options, SrunFlags flags, const std::string& shelf, std::uint32_t job,
+                         bool steerable, bool restarted)
+    : options_(std::move(options)),
+      flags_(std::move(flags)),
+      links_(options_.links),
+      parent_(marked_step(job)),
+      has_marker_(parent_.has_value()),
+      steerable_(steerable),
+      restarted_(restarted) {
+  check_compatible(options_, flags_);
+  if (!parent_) parent_ = step_above(getpid(), job);
+  const std::string& source = options_.placement_source;
+  if (options_.placement == Placement::file) host_file_ = read_host_file(source);
+  if (options_.placement != Placement::like) return;
+
+  // "4711.NAME" is a step of that job, unless there is no such job and it is just a name with a dot.
+  const auto dot = source.find('.');
+  const int named_job = dot == std::string::npos ? 0 : parse_int(source.substr(0, dot)).value_or(0);
+  const auto other_job = static_cast<std::uint32_t>(std::max(named_job, 0));
+  Link link{LinkKind::like, other_job == 0 ? source : source.substr(dot + 1), {}};
+  if (other_job == 0 || other_job == job) {
+    links_.push_back(link);
+    return;
+  }
+  const auto past = recall(shelf, other_job, link);
+  if (!past) {
+    fail("{}: {}; 'steplace status --all {}' lists the steps that were tracked", options_.placing_option,
+         list_ledgers(shelf, other_job).empty()
+             ? formatted("you have no ledger of job {}", other_job)
+             : formatted("no step '{}' of job {} has ended", link.name, other_job),
+         other_job);
+  }
+  other_jobs_map_ = past->map;
+}
+
+Request Application::basic(const State& state) const {
+  Request request = basic_request(options_, flags_);
+  request.ancestors = ancestors_under(state, parent_);
+  return request;
+}
+
+RankMap Application::fixed_map(const Allocation& allocation) const {
+  if (options_.placement == Placement::file)
+    return parse_host_file(host_file_, options_.placement_source, allocation);
+  return with_indexes(other_jobs_map_, allocation, "--placement=like:" + options_.placement_source);
+}
+
+/// A step that asks nothing of us is never refused for what Slurm might accept.
+Picker Application::picker_for_plain(const Changes& changes, Request& request) const {
+  const State& state = changes.state();
+  const Picker otherwise = restarted_ ? Picker::slurm_when_calm : Picker::slurm;
+  if (!steerable_) return otherwise;
+  try {
+    add_wish(request, options_, flags_, state.allocation, {});
+  } catch (const Error&) {
+    request.wish = {};
+    return otherwise;
+  }
+  // Slurm would have a nested step wait for its own parent.
+  const bool nested_under_us = !request.ancestors.empty() && (has_marker_ || request.opted_in);
+  if (!nested_under_us && !queues_plain_steps(state)) return Picker::slurm;
+  const Floor floor(state, changes.time());
+  const Step step{kNobody, request, {}};
+  if (floor.enclosure(step) != nullptr || !never_fits(state, floor, step)) return Picker::queue;
+  return otherwise;
+}
+
+Ticket Application::submit(Ledger& ledger, Changes& changes) const {
+  const Allocation& allocation = changes.state().allocation;
+  Request request = basic(changes.state());
+  if (options_.steers() && steerable_) {
+    add_wish(request, options_, flags_, allocation, fixed_map(allocation));
+    request.picker = Picker::queue;
+  } else {
+    request.picker = picker_for_plain(changes, request);
+  }
+  return ledger.enter(changes, std::move(request), links_);
+}
+
+Ticket Application::submit_late(Ledger& ledger, Changes& changes) const {
+  return ledger.enter(changes, basic(changes.state()));
+}
+
+}  // namespace steplace

@@ -1,0 +1,201 @@
+#include "spank/srun/command_line.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "common/base/file.hpp"
+#include "common/base/format.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/process.hpp"
+#include "common/base/text.hpp"
+#include "common/placement/amounts.hpp"
+#include "common/slurm/host_list.hpp"
+#include "common/slurm/site.hpp"
+#include "common/slurm/srun_options.hpp"
+
+namespace steplace {
+namespace {
+
+std::string text_of(const char* option) {
+  return srun::value(option).value_or("");
+}
+
+/// 0 if unset, which srun may also show as a negative number.
+int count_of(const char* option) {
+  return std::max(parse_int(text_of(option)).value_or(0), 0);
+}
+
+/// The command and what follows it. S_JOB_ARGV fails before the step is created.
+const std::vector<std::string>& command_words() {
+  static const auto words = [] {
+    auto all = srun_words();
+    all.erase(all.begin(), all.begin() + std::clamp(optind, 0, length(all)));
+    return all;
+  }();
+  return words;
+}
+
+std::string program_name() {
+  return command_words().empty() ? "" : base_name(command_words()[0]);
+}
+
+void merge(Gres& into, const Gres& more) {
+  for (const auto& [name, count] : more) into[name] = std::max(into[name], count);
+}
+
+/// The --gpus… options take "2" or "a100:2".
+Gres gpus_of(const char* option) {
+  Gres gpus;
+  for (const auto& item : split(text_of(option), ",")) {
+    for (const auto& [name, count] : parse_gres("gpu:" + item)) gpus[name] += count;
+  }
+  return gpus;
+}
+
+void read_gres(SrunFlags& flags) {
+  Demand& demand = flags.demand;
+  demand.gres_per_node = parse_gres(text_of("gres"));
+  merge(demand.gres_per_node, gpus_of("gpus-per-node"));
+  merge(demand.gres_per_node, gpus_of("gpus-per-socket"));
+  demand.gres_per_task = parse_gres(text_of("tres-per-task"));
+  merge(demand.gres_per_task, gpus_of("gpus-per-task"));
+  demand.tasks_per_gpu = count_of("ntasks-per-gpu");
+  flags.gpus = static_cast<int>(gpus_of("gpus")["gpu"]);
+  if (flags.gpus > 0) {
+    // Each node gets one at least, and a single node gets them all.
+    const bool one_node = flags.max_nodes == 1 || flags.tasks == 1;
+    merge(demand.gres_per_node, one_node ? gpus_of("gpus") : Gres{{"gpu", 1}});
+  }
+  demand.all_gres = !demand.names_gres() && !srun::is_set("gres");
+}
+
+void read_demand(SrunFlags& flags) {
+  Demand& demand = flags.demand;
+  flags.has_cpus_per_task = count_of("cpus-per-task") > 0;
+  demand.cpus_per_task = std::max(count_of("cpus-per-task"), 1);
+  // --hint sets this one behind the option's back.
+  demand.threads_per_core = std::max(parse_int(srun::raw_value("threads-per-core")).value_or(0), 0);
+  demand.tasks_per_core = count_of("ntasks-per-core");
+  demand.tasks_per_node = count_of("ntasks-per-node");
+  demand.all_cpus = !flags.has_cpus_per_task && srun::raw_value("exact") != "set";
+  demand.overlap = srun::is_set("overlap") || srun::is_set("external-launcher");
+  if (site::tracks_memory()) {
+    demand.memory_per_node = parse_megabytes(text_of("mem"));
+    demand.memory_per_cpu = parse_megabytes(text_of("mem-per-cpu"));
+  }
+  flags.overcommit = srun::is_set("overcommit");
+  read_gres(flags);
+  if (!flags.has_cpus_per_task && demand.gres_per_task.contains("gpu") && count_of("cpus-per-gpu") > 0) {
+    demand.cpus_per_task = count_of("cpus-per-gpu") * static_cast<int>(demand.gres_per_task["gpu"]);
+  }
+}
+
+void read_distribution(SrunFlags& flags) {
+  flags.distribution = lower(srun::raw_value("distribution"));
+  const auto words = split(flags.distribution, ":,=");
+  const std::string across_nodes = words.empty() ? "" : words[0];
+  flags.packs = contains(words, "pack") || (site::packs_nodes() && !contains(words, "nopack"));
+  flags.fills_sockets = across_nodes == "plane" || (words.size() > 1 && words[1] == "block");
+  if (across_nodes == "cyclic") flags.plane = 1;
+  if (across_nodes == "plane") flags.plane = parse_int(words.back()).value_or(1);
+  if (across_nodes != "arbitrary") return;
+  const auto file = environment("SLURM_HOSTFILE");
+  flags.arbitrary = file && !srun::is_set("nodelist") ? "SLURM_HOSTFILE=" + *file : "-m arbitrary";
+}
+
+void read_nodes(SrunFlags& flags, const InheritedNodeCount& inherited) {
+  const auto range = split(text_of("nodes"), "-");
+  const int least = range.empty() ? 0 : parse_int(range.front()).value_or(0);
+  if (srun::is_typed('N')) {
+    flags.min_nodes = least;
+    flags.max_nodes = std::max(least, parse_int(range.back()).value_or(0));
+  } else {
+    flags.inherited_nodes = std::max(least, inherited.count());
+  }
+  // SLURM_HOSTFILE and -F fill in the list without setting the option.
+  std::string list = srun::raw_value("nodelist");
+  if (list.empty() && !flags.arbitrary.empty()) list = environment("SLURM_ARBITRARY_NODELIST").value_or("");
+  flags.node_list = expand_hosts(list);
+  flags.excluded = expand_hosts(text_of("exclude"));
+  flags.relative = count_of("relative");
+  flags.constraint = text_of("constraint");
+}
+
+}  // namespace
+
+std::vector<std::string> srun_words() {
+  return process_words(getpid(), "cmdline");
+}
+
+std::optional<std::uint32_t> enclosing_job() {
+  const int job = count_of("jobid");
+  return job > 0 ? std::optional<std::uint32_t>(job) : std::nullopt;
+}
+
+bool is_heterogeneous() {
+  return contains(command_words(), ":") || (srun::is_set("het-group") && text_of("het-group") != "0");
+}
+
+bool is_mpi_daemon() {
+  constexpr std::array<std::string_view, 5> kDaemons{"orted", "prted", "hydra_pmi_proxy",
+                                                     "hydra_bstrap_proxy", "mpispawn"};
+  return srun::is_set("external-launcher") || contains(kDaemons, program_name());
+}
+
+std::optional<int> patience() {
+  // To srun, 1 means not to wait at all, and 0 means no limit.
+  const int seconds = count_of("immediate");
+  if (seconds == 0) return std::nullopt;
+  return seconds == 1 ? 0 : seconds;
+}
+
+std::string same_under_salloc() {
+  std::vector<std::string> words{"salloc"};
+  for (const char* option : {"nodes", "ntasks", "ntasks-per-node", "cpus-per-task", "nodelist", "mem",
+                             "mem-per-cpu", "gpus", "gpus-per-node", "gpus-per-task", "constraint",
+                             "partition", "account", "qos", "reservation", "time"}) {
+    if (const auto value = srun::value(option)) words.push_back(formatted("--{}={}", option, *value));
+  }
+  auto own = srun_words();
+  own.at(0) = "srun";
+  words.insert(words.end(), own.begin(), own.end());
+  return shell_line(words);
+}
+
+void InheritedNodeCount::set_aside() {
+  if (!enclosing_job() || !srun::is_set("nodes") || srun::is_typed('N')) return;
+  count_ = parse_int(split(text_of("nodes"), "-").at(0)).value_or(0);
+  srun::reset("nodes");
+}
+
+void InheritedNodeCount::put_back() {
+  if (count_ == 0 || srun::is_typed('N')) return;
+  const int tasks = count_of("ntasks");
+  // srun has derived a task count from the missing node count, and now has to do that again.
+  if (tasks == 0) srun::reset("ntasks");
+  srun::set("nodes", std::to_string(tasks > 0 ? std::min(tasks, count_) : count_));
+}
+
+SrunFlags read_flags(const InheritedNodeCount& inherited) {
+  SrunFlags flags;
+  flags.name = srun::is_typed('J') ? text_of("job-name") : program_name();
+  flags.tasks = count_of("ntasks");
+  flags.tasks_typed = srun::is_typed('n');
+  read_distribution(flags);
+  read_nodes(flags, inherited);
+  read_demand(flags);
+  // An inherited count is the whole job's, and gives way to a typed number of nodes and of tasks on each.
+  if (!flags.tasks_typed && flags.min_nodes > 0 && flags.demand.tasks_per_node > 0) flags.tasks = 0;
+  for (const auto& word : split(lower(text_of("cpu-bind")), ",")) {
+    if (flags.cpu_bind.empty() && !contains(std::array{"v", "verbose", "q", "quiet"}, word))
+      flags.cpu_bind = word;
+  }
+  if (flags.cpu_bind.empty()) flags.cpu_bind = site::default_binding();
+  flags.nice = parse_int(text_of("nice")).value_or(0);
+  flags.minutes = parse_minutes(text_of("time"));
+  flags.node_hint = environment("SLURMD_NODENAME").value_or("");
+  return flags;
+}
+
+}  // namespace steplace

@@ -1,0 +1,88 @@
+#include "spank/srun/landing.hpp"
+
+#include "common/base/error.hpp"
+#include "common/base/lists.hpp"
+#include "common/ledger/ancestry.hpp"
+#include "common/queue/floor.hpp"
+#include "common/queue/life_cycle.hpp"
+#include "common/slurm/controller.hpp"
+
+namespace steplace {
+namespace {
+
+std::string find_conflict(const State& state, const Floor& floor, const Step& step, const RankMap& map) {
+  for (const NodeIndex node : nodes_of(map)) {
+    if (const Step* rival = floor.rival(step, node)) {
+      return formatted("{} went to {} first", state.allocation.nodes[node].name, state.label(*rival));
+    }
+  }
+  return "";
+}
+
+Orders orders_for(const State& state, const Step& step) {
+  Orders orders;
+  orders.job = state.allocation.job;
+  orders.step = orders.oldest_step = step.progress.id;
+  bool job_opted_in = marked_step(orders.job).has_value();
+  for (const auto& [ticket, other] : state.steps) {
+    job_opted_in = job_opted_in || other.request.opted_in;
+    if (other.progress.id == kUnknown) continue;
+    orders.oldest_step = std::min(orders.oldest_step, other.progress.id);
+    if (step.descends_from(other)) orders.ancestors.push_back(other.progress.id);
+  }
+  // Slurm numbers the steps that it is creating now before they tell us, and one may be older than this one.
+  orders.oldest_step = std::max(0, orders.oldest_step - length(state.steps));
+
+  auto nodes = nodes_of(step.progress.map);
+  orders.variables_to_set = {{"STEPLACE_RANK0_NODE", state.allocation.nodes[nodes[0]].name},
+                             {"STEPLACE_NODES", state.allocation.host_list(nodes)}};
+  if (job_opted_in) orders.variables_to_set[kStepMarker] = full_id(orders.job, orders.step);
+  if (step.request.exclusive) {
+    // An mpirun in a task takes its hosts from here. SLURM_JOB_NODELIST keeps the job's.
+    std::sort(nodes.begin(), nodes.end());
+    orders.variables_to_set["SLURM_NODELIST"] = state.allocation.host_list(nodes);
+  }
+  return orders;
+}
+
+}  // namespace
+
+std::optional<Landing> land(Ledger& ledger, const Application& application, int id, const NamedMap& map) {
+  Landing landing;
+  const bool exists = ledger.update([&](Changes& changes) {
+    const State& state = changes.state();
+    const Step* mine = ledger.own_step(state);
+    if (mine == nullptr || !mine->request.owner.signed_in)
+      mine = state.find(application.submit_late(ledger, changes));
+    const RankMap ranks = with_indexes(map, state.allocation, "Slurm");
+    landing.conflict = find_conflict(state, Floor(state, changes.time()), *mine, ranks);
+    if (!landing.conflict.empty()) {
+      end(changes, *mine, kUnknown);
+      return;
+    }
+    start(changes, *mine, id, ranks);
+    landing.orders = orders_for(state, *mine);
+    if (application.options().show_map) landing.map_lines = describe(ranks, state.allocation);
+  });
+  if (!exists) return std::nullopt;
+  landing.orders.ledger_folder = ledger.folder();
+  landing.orders.print_bindings = application.options().report_bindings;
+  return landing;
+}
+
+NamedMap ask_for_map(std::uint32_t job, int id, bool heterogeneous) {
+  NamedMap map;
+  if (heterogeneous) {
+    for (const auto& part : controller::live_steps(job)) {
+      for (const auto& node : part.nodes) {
+        if (part.id == id) map.push_back({node, std::max(1, part.tasks / length(part.nodes))});
+      }
+    }
+  } else {
+    map = controller::step_map(job, id).value_or(NamedMap{});
+  }
+  if (map.empty()) fail("the controller does not say where step {} is; try again", full_id(job, id));
+  return map;
+}
+
+}  // namespace steplace

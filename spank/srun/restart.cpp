@@ -1,0 +1,42 @@
+#include "spank/srun/restart.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "common/base/error.hpp"
+#include "common/base/process.hpp"
+#include "common/base/text.hpp"
+#include "spank/srun/command_line.hpp"
+
+namespace steplace {
+namespace {
+
+constexpr const char* kRestarted = "STEPLACE_RESTARTED_IN";
+
+}  // namespace
+
+Restart::Restart() {
+  if (const auto job = parse_int(environment(kRestarted).value_or(""))) after_ = *job;
+  unsetenv(kRestarted);
+}
+
+void Restart::remember_terminal() {
+  termios modes{};
+  if (tcgetattr(STDIN_FILENO, &modes) == 0) terminal_ = modes;
+}
+
+void Restart::now(std::uint32_t job) const {
+  if (terminal_) tcsetattr(STDIN_FILENO, TCSANOW, &*terminal_);
+  auto words = srun_words();
+  // The environment as it was at the start: srun has since filled its own with the cancelled step's values.
+  auto variables = process_words(getpid(), "environ");
+  if (!after_) variables.push_back(formatted("{}={}", kRestarted, job));
+  // Run by this name, the process would be called "exe".
+  std::string program(4096, '\0');
+  program.resize(std::max<ssize_t>(readlink("/proc/self/exe", program.data(), program.size()), 0));
+  execve(program.c_str(), exec_list(words).data(), exec_list(variables).data());
+  fail("cannot run srun again: {}; run the step once more", errno_text());
+}
+
+}  // namespace steplace

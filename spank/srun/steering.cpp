@@ -1,0 +1,140 @@
+#include "spank/srun/steering.hpp"
+
+#include <cstdlib>
+#include <map>
+
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+#include "common/slurm/host_list.hpp"
+#include "common/slurm/site.hpp"
+#include "common/slurm/srun_options.hpp"
+
+namespace steplace {
+namespace {
+
+/// Nothing if --cpu-bind names the CPUs itself, or wants no binding.
+std::optional<Unit> unit_of(const std::string& cpu_bind) {
+  const std::map<std::string, Unit> units{
+      {"thread", Unit::thread}, {"core", Unit::core}, {"socket", Unit::socket}, {"ldom", Unit::numa}};
+  if (cpu_bind.empty()) return Unit::automatic;
+  const auto unit = units.find(cpu_bind.substr(0, cpu_bind.find_last_not_of('s') + 1));
+  return unit == units.end() ? std::nullopt : std::optional(unit->second);
+}
+
+std::string host_list(const NamedMap& map, bool rank_by_rank) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const NamedRun& run : map) {
+    if (rank_by_rank) {
+      names.insert(names.end(), run.tasks, run.node);
+    } else if (seen.insert(run.node).second) {
+      names.push_back(run.node);
+    }
+  }
+  return fold_hosts(names);
+}
+
+/// With -c or --exact, Slurm picks some cores for the step and a cpuset may hold it to them. Without, it gets
+/// all.
+void ask_for_all_cpus() {
+  srun::reset("cpus-per-task");
+  srun::reset("exact");
+  // From 23.11, -c is copied here.
+  auto per_task = split(srun::raw_value("tres-per-task"), ",");
+  if (std::erase_if(per_task, [](const std::string& item) { return item.starts_with("cpu"); }) == 0) return;
+  srun::reset("tres-per-task");
+  if (!per_task.empty()) srun::set("tres-per-task", join(per_task, ","));
+}
+
+}  // namespace
+
+Steering::Steering(const Application& application, Grant grant)
+    : application_(&application), grant_(std::move(grant)) {}
+
+// An exclusive step overlaps nothing, but says so to Slurm: srun hears of a step's end before the controller
+// does, which would now and then refuse the next step on those nodes and have it ask again.
+bool Steering::overlaps() const {
+  const Step& step = grant_.step;
+  return step.request.exclusive || step.request.shares_with_any || step.progress.crowds_in ||
+         step.request.demand.overlap;
+}
+
+bool Steering::promises_map() const {
+  return !application_->options().placing_option.empty() || !application_->flags().arbitrary.empty();
+}
+
+bool Steering::needs_arbitrary() const {
+  const SrunFlags& flags = application_->flags();
+  const RankMap& map = grant_.step.progress.map;
+  if (!flags.arbitrary.empty()) return true;
+  if (shares(map).size() == 1) return false;
+  if (promises_map()) return flags.packs || !is_slurm_layout(map, flags.plane);
+  // Left to itself, Slurm overfills the small nodes of an uneven allocation.
+  return application_->options().steers() && flags.plane <= 1 && !flags.packs &&
+         !is_slurm_layout(map, flags.plane);
+}
+
+bool Steering::is_exact() const {
+  return !application_->flags().demand.all_cpus;
+}
+
+Binder Steering::binder() const {
+  const SrunFlags& flags = application_->flags();
+  const Step& step = grant_.step;
+  if (!unit_of(flags.cpu_bind)) return Binder::slurm;
+  // Slurm gives each overlapping step the same first CPUs, which is right only for one that has the node to
+  // itself.
+  const bool has_company =
+      !step.request.exclusive || step.has_link(LinkKind::share) || step.request.ancestors.empty();
+  if (step.progress.hub != kNobody || (step.progress.crowds_in && has_company && is_exact()))
+    return Binder::apart;
+  const bool was_given_whole_nodes = is_exact() && step.request.demand.all_cpus;
+  if (was_given_whole_nodes && needs_arbitrary() && flags.arbitrary.empty() && site::binds_tasks())
+    return Binder::block;
+  return Binder::slurm;
+}
+
+void Steering::before_creation() const {
+  const RankMap& map = grant_.step.progress.map;
+  const bool arbitrary = needs_arbitrary();
+  // The grant has taken these into account, and they would make srun edit the list.
+  srun::reset("exclude");
+  srun::reset("relative");
+  srun::set("nodelist", host_list(grant_.map, arbitrary));
+  srun::set("nodes", std::to_string(shares(map).size()));
+  srun::set("ntasks", std::to_string(task_count(map)));
+  if (arbitrary) srun::set("distribution", "arbitrary");
+  if (grant_.step.request.demand.tasks_per_node == 0) srun::reset("ntasks-per-node");
+  if (overlaps()) srun::set_flag("overlap");
+  if (binder() != Binder::slurm && is_exact()) ask_for_all_cpus();
+}
+
+void Steering::before_launch(Orders& orders) const {
+  const SrunFlags& flags = application_->flags();
+  const Step& step = grant_.step;
+  if (needs_arbitrary()) setenv(kPmiMappingVariable, pmi_process_mapping(step.progress.map).c_str(), 1);
+  if (needs_arbitrary() && flags.arbitrary.empty()) {
+    // The nodes bind by the launch's distribution, which may have the socket level that `arbitrary` lacks.
+    const std::string distribution = flags.distribution.empty() ? "block" : flags.distribution;
+    srun::set("distribution", distribution);
+    setenv("SLURM_DISTRIBUTION", distribution.c_str(), 1);
+  }
+  if (application_->options().steers()) {
+    // srun would take these for a nested step's own options, and fail or put all of its ranks on one CPU.
+    orders.variables_to_unset = {"SLURM_CPU_BIND"};
+    if (!flags.arbitrary.empty())
+      orders.variables_to_unset = {"SLURM_CPU_BIND", "SLURM_DISTRIBUTION", "SLURM_HOSTFILE"};
+  }
+
+  orders.binder = binder();
+  if (orders.binder == Binder::slurm) return;
+  orders.shape = {flags.demand.cpus_per_task, flags.demand.threads_per_core, *unit_of(flags.cpu_bind)};
+  if (step.request.exclusive && step.progress.hub != kNobody && !is_exact())
+    orders.binder_node = grant_.map[0].node;
+  if (flags.has_cpus_per_task) {
+    srun::set("cpus-per-task", std::to_string(flags.demand.cpus_per_task));
+    setenv("SLURM_CPUS_PER_TASK", std::to_string(flags.demand.cpus_per_task).c_str(), 1);
+  }
+}
+
+}  // namespace steplace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "spank/orders.hpp"
+#include "spank/srun/application.hpp"
+#include "spank/srun/waiter.hpp"
+
+namespace steplace {
+
+/// Turns a grant into srun's options.
+class Steering {
+ public:
+  Steering(const Application& application, Grant grant);
+
+  [[nodiscard]] const Grant& grant() const { return grant_; }
+  /// Whether Slurm will create the step without waiting for any other.
+  [[nodiscard]] bool overlaps() const;
+  /// Whether each rank's node is promised, not just the set of nodes.
+  [[nodiscard]] bool promises_map() const;
+
+  void before_creation() const;
+
+  /// srun reads its options once more for the launch. Those that only the controller must not see go back in.
+  void before_launch(Orders& orders) const;
+
+ private:
+  [[nodiscard]] bool needs_arbitrary() const;
+  [[nodiscard]] Binder binder() const;
+  [[nodiscard]] bool is_exact() const;
+
+  const Application* application_;
+  Grant grant_;
+};
+
+}  // namespace steplace
