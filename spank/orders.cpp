@@ -6,7 +6,7 @@ namespace steplace {
 
 // clang-format off
 template <> inline constexpr auto kSchema<Binder> = std::array{"slurm", "apart", "block"};
-template <> inline constexpr auto kSchema<Unit> = std::array{"automatic", "thread", "core", "socket", "numa"};
+template <> inline constexpr auto kSchema<Unit> = std::array{"automatic", "none", "thread", "core", "socket", "numa"};
 
 template <> inline constexpr auto kSchema<TaskShape> = std::tuple{
     Field{"cpus", &TaskShape::cpus},

@@ -15,7 +15,6 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/lists.hpp"
-#include "common/base/process.hpp"
 #include "common/base/text.hpp"
 
 namespace steplace {
@@ -25,7 +24,9 @@ namespace {
 void reset_environment(const std::string& program_folder) {
   constexpr std::array<std::string_view, 9> kPrefixes{
       "SLURM", "SRUN_", "SBATCH_", "SALLOC_", "SQUEUE_", "SINFO_", "SCANCEL_", "SCONTROL_", "_SLURM_SPANK_"};
-  for (const auto& entry : process_words(getpid(), "environ")) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  for (const auto& entry : entries) {
     if (any_of(kPrefixes, [&](std::string_view prefix) { return entry.starts_with(prefix); })) {
       unsetenv(entry.substr(0, entry.find('=')).c_str());
     }

@@ -69,7 +69,7 @@ Unit automatic_unit(const Topology& block, const TaskShape& shape, int tasks) {
   const int wanted = tasks * shape.cpus;
   if (shape.threads_per_core > 0) return Unit::thread;
   if (wanted == count_of(block, &Cpu::core)) return Unit::core;
-  return wanted == length(block) ? Unit::thread : Unit::automatic;
+  return wanted == length(block) ? Unit::thread : Unit::none;
 }
 
 }  // namespace
@@ -98,21 +98,21 @@ IdSet choose_apart(const Topology& job, const TaskShape& shape, const Neighbours
   };
   std::stable_sort(order.begin(), order.end(), [&](const Cpu& a, const Cpu& b) { return key(a) < key(b); });
   order.resize(std::min(length(order), shape.cpus));
-  return widen(ids_of(order), allowed, shape.unit);
+  return widen(ids_of(order), job, shape.unit);
 }
 
 IdSet choose_in_block(const Topology& job, const TaskShape& shape, int task, int tasks) {
   const Topology block = block_of(job, shape, tasks);
   const Topology allowed = usable(block, shape);
   const Unit unit = shape.unit == Unit::automatic ? automatic_unit(block, shape, tasks) : shape.unit;
-  if (unit == Unit::automatic) return ids_of(block);
+  if (unit == Unit::none) return ids_of(block);
 
   // Tasks take threads in order. One that is bound to cores starts on a core of its own.
   const int threads = length(allowed) / count_of(allowed, &Cpu::core);
   const int stride = unit == Unit::core ? (shape.cpus + threads - 1) / threads * threads : shape.cpus;
   IdSet chosen;
   for (int at = 0; at < shape.cpus; ++at) chosen.insert(allowed[(task * stride + at) % length(allowed)].id);
-  return widen(chosen, allowed, unit);
+  return widen(chosen, unit == Unit::numa ? job : block, unit);
 }
 
 }  // namespace steplace

@@ -9,7 +9,7 @@
 namespace steplace {
 
 /// What --cpu-bind binds a task to.
-enum class Unit { automatic, thread, core, socket, numa };
+enum class Unit { automatic, none, thread, core, socket, numa };
 
 struct TaskShape {
   int cpus = 1;

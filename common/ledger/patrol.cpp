@@ -1,6 +1,5 @@
 #include "common/ledger/patrol.hpp"
 
-#include "common/base/lists.hpp"
 #include "common/queue/life_cycle.hpp"
 #include "common/slurm/leaked_step.hpp"
 
@@ -39,16 +38,17 @@ void investigate(std::vector<Suspect>& suspects, std::uint32_t job, bool mend) {
   const auto live = controller::live_steps(job);
   for (Suspect& suspect : suspects) {
     const Step& step = suspect.step;
-    const auto found = std::find_if(live.begin(), live.end(), [&](const controller::LiveStep& other) {
-      return step.progress.id == kUnknown ? other.srun.is(step.request.owner.process)
-                                          : other.id == step.progress.id;
-    });
-    suspect.exists = found != live.end();
     // The nodes are asked once, when the srun is first missed. Tasks that run then were launched.
     const bool newly_missed = suspect.srun_is_gone && step.progress.phase != Phase::orphaned;
-    if (mend && suspect.exists && newly_missed && controller::is_leaked(job, *found)) {
-      controller::remove_step(job, found->id, length(found->nodes));
-      suspect.exists = false;
+    suspect.exists = false;
+    for (const auto& part : live) {
+      const int id = step.progress.id;
+      if (id == kUnknown ? !part.srun.is(step.request.owner.process) : part.id != id) continue;
+      if (mend && newly_missed && controller::is_leaked(job, part)) {
+        controller::remove_step(job, part);
+      } else {
+        suspect.exists = true;
+      }
     }
   }
 }

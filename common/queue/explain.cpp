@@ -33,9 +33,9 @@ Reason explain_link(const State& state, const Link& link) {
     reason.cause = formatted("no step '{}' has arrived yet", link.name);
     reason.way_out = "check its name, which is -J or else its program's";
   } else {
-    const bool to_end = link.kind == LinkKind::after || link.kind == LinkKind::after_ok;
-    reason.cause = formatted("{} {} not {}", labels(state, reason.blockers),
-                             reason.blockers.size() == 1 ? "has" : "have", to_end ? "ended" : "started");
+    reason.cause =
+        formatted("{} {} not {}", labels(state, reason.blockers),
+                  reason.blockers.size() == 1 ? "has" : "have", link.is_dependency() ? "ended" : "started");
   }
   return reason;
 }

@@ -10,10 +10,6 @@
 namespace steplace {
 namespace {
 
-bool is_dependency(const Link& link) {
-  return link.kind == LinkKind::after || link.kind == LinkKind::after_ok;
-}
-
 /// The steps that must start or end before `step` can end. They include its children.
 std::vector<Ticket> awaited_by(const State& state, const Step& step) {
   std::vector<Ticket> awaited;
@@ -21,7 +17,7 @@ std::vector<Ticket> awaited_by(const State& state, const Step& step) {
     for (const Ticket ticket : link.targets) {
       const Step* target = state.find(ticket);
       if (target == nullptr || link.kind == LinkKind::share || !step.waits()) continue;
-      if (is_dependency(link) || target->waits()) awaited.push_back(ticket);
+      if (link.is_dependency() || target->waits()) awaited.push_back(ticket);
     }
   }
   for (auto later = state.steps.upper_bound(step.ticket); !step.waits() && later != state.steps.end();
@@ -64,12 +60,12 @@ class Resolver {
 
   void find_targets(Link& link) {
     const bool by_name = !parse_step_id(link.name, state().allocation.job);
-    if (is_dependency(link) && by_name && waited() < kGatherTime) {
+    if (link.is_dependency() && by_name && waited() < kGatherTime) {
       for (const Ticket ticket : live_matches(link)) reject_cycle(link, ticket);
       return;
     }
     link.targets = live_matches(link);
-    if (!is_dependency(link) && link.targets.size() > 1) link.targets = {link.targets.back()};
+    if (!link.is_dependency() && link.targets.size() > 1) link.targets = {link.targets.back()};
     for (const Ticket ticket : link.targets) reject_cycle(link, ticket);
     link.resolved = !link.targets.empty() || take_ended_match(link);
     if (link.resolved || waited() < policy_->name_wait) return;
@@ -93,7 +89,7 @@ class Resolver {
 
   void reject_cycle(const Link& link, Ticket ticket) const {
     const Step& target = *state().find(ticket);
-    if (link.kind == LinkKind::share || (!is_dependency(link) && !target.waits())) return;
+    if (link.kind == LinkKind::share || (!link.is_dependency() && !target.waits())) return;
     if (step_->descends_from(target)) {
       fail("{}: step {} started this srun, so it cannot end first; start this step from outside it",
            spell(link), state().label(target));
@@ -106,7 +102,7 @@ class Resolver {
 
   /// A step that ends later was live first, so the history is searched only once.
   bool take_ended_match(Link& link) {
-    if (link.searched || (!is_dependency(link) && link.kind != LinkKind::like)) return false;
+    if (link.searched || (!link.is_dependency() && link.kind != LinkKind::like)) return false;
     link.searched = true;
     auto past = ended_just_now(link);
     if (!past) past = policy_->recall(link);
@@ -185,7 +181,7 @@ const Link* open_link(const State& state, const Step& step) {
   for (const Link& link : step.progress.links) {
     const bool target_lives =
         any_of(link.targets, [&](Ticket ticket) { return state.find(ticket) != nullptr; });
-    if (!link.resolved || (is_dependency(link) && target_lives)) return &link;
+    if (!link.resolved || (link.is_dependency() && target_lives)) return &link;
     if (link.kind == LinkKind::join && step.progress.meeting_node == kUnknown) return &link;
     if (link.kind == LinkKind::like && step.progress.replay.empty()) return &link;
   }

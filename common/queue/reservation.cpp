@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "common/base/lists.hpp"
+#include "common/queue/scheduler.hpp"
 
 namespace steplace {
 namespace {
@@ -17,14 +18,21 @@ constexpr std::int64_t kKeptCost = std::int64_t{1} << 40;
 
 std::set<Ticket> coupled_steps(const State& state) {
   std::set<Ticket> coupled;
+  std::vector<const Step*> awaited;
   for (const auto& [ticket, step] : state.steps) {
-    std::vector<Ticket> others = step.request.ancestors;
-    for (const Link& link : step.progress.links) {
-      if (link.kind != LinkKind::share && link.kind != LinkKind::join) continue;
-      others.insert(others.end(), link.targets.begin(), link.targets.end());
-      coupled.insert(ticket);
+    coupled.insert(step.request.ancestors.begin(), step.request.ancestors.end());
+    const bool has_partner = step.has_link(LinkKind::share) || step.has_link(LinkKind::join);
+    if (has_partner) coupled.insert(ticket);
+    if (has_partner || !step.request.ancestors.empty()) awaited.push_back(&step);
+  }
+  // Whoever waits for one of those also waits for the steps that it names, and so on.
+  for (std::size_t at = 0; at < awaited.size(); ++at) {
+    for (const Link& link : awaited[at]->progress.links) {
+      for (const Ticket ticket : link.targets) {
+        const Step* target = state.find(ticket);
+        if (target != nullptr && coupled.insert(ticket).second) awaited.push_back(target);
+      }
     }
-    coupled.insert(others.begin(), others.end());
   }
   return coupled;
 }
@@ -42,7 +50,8 @@ std::optional<Reservation> Reservation::for_step(const State& state, const Floor
   if (state.nodes_granted - since < kOvertakingRounds * length(nodes)) return std::nullopt;
 
   // Keeping nodes is no use while it needs one from a step that was there before it came first.
-  Offers offers = floor.offers(first, [&](const Step& other) { return other.progress.granted_at < since; });
+  const auto is_old = [&](const Step& other) { return other.progress.granted_at < since; };
+  Offers offers = floor.offers(first, is_old);
   // Free nodes, then those whose users came earliest. A chosen node only gets cheaper, so the choice settles.
   for (NodeIndex node = 0; node < length(offers); ++node) {
     offers[node].cost = 0;
@@ -50,9 +59,9 @@ std::optional<Reservation> Reservation::for_step(const State& state, const Floor
       offers[node].cost = std::max(offers[node].cost, obstacle.step->progress.granted_at + 2);
     }
   }
-  Wish wish = Floor::wish_of(first);
-  if (wish.rule != Rule::pack) wish.order.clear();
-  const auto plan = place(wish, offers);
+  Step any_order = first;
+  if (first.request.wish.rule != Rule::pack) any_order.request.wish.order.clear();
+  const auto plan = place_in_lane(floor, any_order, offers);
   if (!plan) return std::nullopt;
   return Reservation(state, floor, first, nodes_of(*plan));
 }

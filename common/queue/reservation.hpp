@@ -8,8 +8,8 @@
 
 namespace steplace {
 
-/// The steps that another live step is coupled to, or that are coupled to one: by ancestry, joining or
-/// sharing.
+/// The steps that may be waiting for a later one, or be waited for by a running one: parents, joiners and
+/// sharers, and the steps that those or any child name.
 std::set<Ticket> coupled_steps(const State& state);
 
 /// The nodes that are kept for the step that blocks the queue.

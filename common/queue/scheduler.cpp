@@ -4,6 +4,7 @@
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 #include "common/placement/misfit.hpp"
+#include "common/queue/deadlock.hpp"
 #include "common/queue/life_cycle.hpp"
 #include "common/queue/line.hpp"
 #include "common/queue/links.hpp"
@@ -37,7 +38,7 @@ void refuse_misfits(Changes& changes) {
   for (const Ticket ticket : changed) {
     const Step* step = state.find(ticket);
     if (step == nullptr || !step->waits() || step->request.picker != Picker::queue) continue;
-    if (step->has_link(LinkKind::like) && step->progress.replay.empty()) continue;
+    if (step->lacks_map()) continue;
     if (const auto why = never_fits(state, Floor(state, changes.time()), *step)) refuse(changes, *step, *why);
   }
 }
@@ -48,7 +49,8 @@ class Round {
   Round(Changes& changes, const Policy& policy)
       : changes_(&changes), policy_(&policy), floor_(changes.state(), changes.time()) {}
 
-  void run() {
+  /// True if it needs another: a grant may let in a partner that has had its turn.
+  bool run() {
     std::vector<const Step*> queued;
     const bool calm = !state().has_exclusive_step();
     for (const auto& [ticket, step] : state().steps) {
@@ -57,11 +59,13 @@ class Round {
       if (picker == Picker::queue) queued.push_back(&step);
       if (picker == Picker::slurm || (picker == Picker::slurm_when_calm && calm)) grant(step, {});
     }
-    if (queued.empty()) return;
+    if (queued.empty()) return false;
     coupled_ = coupled_steps(state());
     Line line(state(), floor_, queued);
     while (const Step* step = line.next()) take_turn(*step);
     note_eldest(queued);
+    return any_of(queued, [&](const Step* step) { return !step->waits() && !is_loner(*step); }) &&
+           any_of(queued, [](const Step* step) { return step->waits(); });
   }
 
  private:
@@ -144,7 +148,9 @@ class Round {
 void schedule(Changes& changes, const Policy& policy) {
   resolve_links(changes, policy);
   refuse_misfits(changes);
-  Round(changes, policy).run();
+  if (!changes.entries().empty()) break_deadlocks(changes);
+  while (Round(changes, policy).run()) {
+  }
 }
 
 std::optional<std::string> never_fits(const State& state, const Floor& floor, const Step& step) {

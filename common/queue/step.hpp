@@ -72,6 +72,8 @@ struct Link {
   bool searched = false;
   bool resolved = false;
 
+  /// Whether the step waits for its targets to end.
+  [[nodiscard]] bool is_dependency() const { return kind == LinkKind::after || kind == LinkKind::after_ok; }
   bool operator==(const Link&) const = default;
 };
 
@@ -126,6 +128,8 @@ struct Step {
 
   [[nodiscard]] bool waits() const { return progress.phase == Phase::waiting; }
   [[nodiscard]] bool descends_from(const Step& other) const;
+  /// Whether it is to repeat a map that is not known yet.
+  [[nodiscard]] bool lacks_map() const { return has_link(LinkKind::like) && progress.replay.empty(); }
   [[nodiscard]] bool has_link(LinkKind kind) const;
   [[nodiscard]] bool links_to(LinkKind kind, Ticket other) const;
   bool operator==(const Step&) const = default;

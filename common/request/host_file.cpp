@@ -27,9 +27,13 @@ std::vector<std::string> words_of(std::string_view line) {
   std::vector<std::string> words;
   bool in_range = false;
   bool after_gap = true;
+  const auto in_binding = [&] {
+    return !after_gap && lower(words.back()).find("binding=") != std::string::npos;
+  };
   for (const char letter : line) {
     in_range = letter == '[' || (in_range && letter != ']');
-    if (letter == ' ' || letter == '\t' || (letter == ',' && !in_range)) {
+    if (letter == '"') continue;
+    if (letter == ' ' || letter == '\t' || (letter == ',' && !in_range && !in_binding())) {
       after_gap = after_gap || !in_range;
       continue;
     }
@@ -56,7 +60,10 @@ void set_count(Hosts& hosts, const std::string& text) {
 
 std::vector<Hosts> parse_line(std::string_view line) {
   std::vector<Hosts> found;
-  for (const auto& word : words_of(line.substr(0, line.find('#')))) {
+  for (auto word : words_of(line.substr(0, line.find('#')))) {
+    // Hydra also takes its keys after a colon: "n1:2:ifhn=ib0".
+    const auto key_mark = word.rfind(':', word.find('='));
+    if (contains(word, '=') && key_mark != std::string::npos) word.resize(key_mark);
     const auto equals = word.find('=');
     if (equals == std::string::npos && (found.empty() || !parse_int(word))) {
       const auto mark = std::min(word.find_first_of(":*"), word.size());

@@ -39,7 +39,7 @@ struct SrunFlags {
   bool packs = false;
   /// What made the distribution `arbitrary`: "-m arbitrary" or "SLURM_HOSTFILE=…". Empty if it is not.
   std::string arbitrary;
-  /// --cpu-bind, without "verbose" or "quiet".
+  /// What --cpu-bind, --hint or the site binds tasks to: "cores", "none", a list of CPUs, or empty.
   std::string cpu_bind;
   int nice = 0;
   int minutes = 0;

@@ -115,12 +115,16 @@ void add_job_limits(std::vector<Node>& nodes, const slurm_job_info_t& job) {
 LiveStep describe(const job_step_info_t& info) {
   LiveStep step;
   step.id = static_cast<int>(info.step_id.step_id);
+  step.part = info.step_id.step_het_comp;
   step.name = text_of(info.name);
   step.srun = {text_of(info.srun_host), static_cast<int>(info.srun_pid), 0};
   step.started = info.start_time * kSecond;
   step.nodes = expand_hosts(text_of(info.nodes));
   step.tasks = std::max(1, static_cast<int>(info.num_tasks));
-  step.demand.cpus_per_task = std::max(1, static_cast<int>(info.num_cpus) / step.tasks);
+  for (const auto& item : split(text_of(info.tres_per_task), ",")) {
+    if (item.starts_with("cpu"))
+      step.demand.cpus_per_task = std::max(1, parse_int(item.substr(4)).value_or(1));
+  }
   step.demand.gres_per_node = parse_gres(text_of(info.tres_per_node));
   step.demand.gres_per_task = parse_gres(text_of(info.tres_per_task));
   step.demand.overlap = contains(split(text_of(info.submit_line), " "), "--overlap");

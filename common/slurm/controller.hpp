@@ -29,6 +29,8 @@ struct Job {
 /// A step that has nodes. The batch, extern and interactive steps are left out.
 struct LiveStep {
   int id = 0;
+  /// Slurm's number for a part of a heterogeneous step. The parts are listed one by one, with the same id.
+  std::uint32_t part = 0;
   std::string name;
   Process srun;
   Micros started = 0;

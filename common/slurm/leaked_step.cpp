@@ -22,7 +22,7 @@ struct Completion {
 };
 
 /// Sends a message that libslurm has no public call for.
-bool send(std::uint16_t type, void* data) {
+void send(std::uint16_t type, void* data) {
   using release::MessageFields;
   alignas(std::max_align_t) std::array<unsigned char, 4096> message{};
   slurm_msg_t_init(message.data());
@@ -34,16 +34,21 @@ bool send(std::uint16_t type, void* data) {
     std::memcpy(&message[at + offsetof(MessageFields, data)], &data, sizeof data);
     std::memcpy(&message[at + offsetof(MessageFields, type)], &type, sizeof type);
     int answer = SLURM_ERROR;
-    return slurm_send_recv_controller_rc_msg(message.data(), &answer, nullptr) == 0 &&
-           answer == SLURM_SUCCESS;
+    slurm_send_recv_controller_rc_msg(message.data(), &answer, nullptr);
+    return;
   }
-  return false;
+}
+
+slurm_step_id_t key_of(std::uint32_t job, const LiveStep& step) {
+  auto key = release::step_key(job, step.id);
+  key.step_het_comp = step.part;
+  return key;
 }
 
 }  // namespace
 
 bool is_leaked(std::uint32_t job, const LiveStep& step) {
-  auto key = release::step_key(job, step.id);
+  auto key = key_of(job, step);
   // One answer covers all of the nodes asked, and a node that is down must not pass for one without the step.
   for (std::string node : step.nodes) {
     job_step_stat_response_msg_t* answer = nullptr;
@@ -54,12 +59,12 @@ bool is_leaked(std::uint32_t job, const LiveStep& step) {
   return true;
 }
 
-bool remove_step(std::uint32_t job, int step, int node_count) {
+void remove_step(std::uint32_t job, const LiveStep& step) {
   Completion completion;
-  completion.last_node = node_count - 1;
-  completion.step = release::step_key(job, step);
+  completion.last_node = step.nodes.size() - 1;
+  completion.step = key_of(job, step);
   completion.status = 1 << 8;  // as wait() reports exit status 1
-  return release::kMessageFieldsKnown && send(kStepComplete, &completion);
+  if (release::kMessageFieldsKnown) send(kStepComplete, &completion);
 }
 
 }  // namespace steplace::controller

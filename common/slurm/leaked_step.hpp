@@ -12,7 +12,7 @@ namespace steplace::controller {
 /// Asks the step's nodes. True only if every one of them answers that it has no such step.
 bool is_leaked(std::uint32_t job, const LiveStep& step);
 
-/// Only for a step without tasks. False if the controller keeps it all the same.
-bool remove_step(std::uint32_t job, int step, int node_count);
+/// Only for a step without tasks. A controller that keeps it all the same does no harm to exclusive steps.
+void remove_step(std::uint32_t job, const LiveStep& step);
 
 }  // namespace steplace::controller

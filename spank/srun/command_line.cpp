@@ -104,6 +104,18 @@ void read_distribution(SrunFlags& flags) {
   flags.arbitrary = file && !srun::is_set("nodelist") ? "SLURM_HOSTFILE=" + *file : "-m arbitrary";
 }
 
+std::string binding_asked_for() {
+  // Having checked the option, srun keeps only the list of map_cpu or mask_cpu, and nothing of "none".
+  const auto words = split(lower(text_of("cpu-bind")), ",");
+  if (srun::is_set("cpu-bind") && words.empty()) return "none";
+  for (const auto& word : words) {
+    if (!contains(std::array{"v", "verbose", "q", "quiet"}, word)) return word;
+  }
+  const std::string hint = lower(text_of("hint"));
+  if (hint.ends_with("_bound")) return "cores";
+  return hint.empty() ? site::default_binding() : "threads";
+}
+
 void read_nodes(SrunFlags& flags, const InheritedNodeCount& inherited) {
   const auto range = split(text_of("nodes"), "-");
   const int least = range.empty() ? 0 : parse_int(range.front()).value_or(0);
@@ -187,11 +199,7 @@ SrunFlags read_flags(const InheritedNodeCount& inherited) {
   read_demand(flags);
   // An inherited count is the whole job's, and gives way to a typed number of nodes and of tasks on each.
   if (!flags.tasks_typed && flags.min_nodes > 0 && flags.demand.tasks_per_node > 0) flags.tasks = 0;
-  for (const auto& word : split(lower(text_of("cpu-bind")), ",")) {
-    if (flags.cpu_bind.empty() && !contains(std::array{"v", "verbose", "q", "quiet"}, word))
-      flags.cpu_bind = word;
-  }
-  if (flags.cpu_bind.empty()) flags.cpu_bind = site::default_binding();
+  flags.cpu_bind = binding_asked_for();
   flags.nice = parse_int(text_of("nice")).value_or(0);
   flags.minutes = parse_minutes(text_of("time"));
   flags.node_hint = environment("SLURMD_NODENAME").value_or("");

@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "common/base/error.hpp"
-#include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 #include "common/ledger/ancestry.hpp"
 #include "common/ledger/layout.hpp"
@@ -39,12 +38,6 @@ void drop_inherited_binding() {
   const auto binding = srun::value("cpu-bind");
   if (list && binding && binding == environment("SLURM_CPU_BIND") && binding->ends_with(*list))
     srun::reset("cpu-bind");
-}
-
-int node_count(const NamedMap& map) {
-  std::set<std::string> nodes;
-  for (const NamedRun& run : map) nodes.insert(run.node);
-  return length(nodes);
 }
 
 }  // namespace
@@ -176,7 +169,9 @@ void Session::land_step(int id) {
   if (!landing) return ledger_.reset();
   if (!landing->conflict.empty()) {
     tell(formatted("step {} starts over in the queue: {}", full_id(*job_, id), landing->conflict));
-    controller::remove_step(*job_, id, node_count(map));
+    for (const auto& part : controller::live_steps(*job_)) {
+      if (part.id == id) controller::remove_step(*job_, part);
+    }
     restart_.now(*job_);
   }
   for (const auto& line : landing->map_lines) tell(formatted("step {}: {}", full_id(*job_, id), line));

@@ -12,10 +12,13 @@
 namespace steplace {
 namespace {
 
-/// Nothing if --cpu-bind names the CPUs itself, or wants no binding.
+/// Nothing if --cpu-bind names the CPUs itself.
 std::optional<Unit> unit_of(const std::string& cpu_bind) {
-  const std::map<std::string, Unit> units{
-      {"thread", Unit::thread}, {"core", Unit::core}, {"socket", Unit::socket}, {"ldom", Unit::numa}};
+  const std::map<std::string, Unit> units{{"none", Unit::none},
+                                          {"thread", Unit::thread},
+                                          {"core", Unit::core},
+                                          {"socket", Unit::socket},
+                                          {"ldom", Unit::numa}};
   if (cpu_bind.empty()) return Unit::automatic;
   const auto unit = units.find(cpu_bind.substr(0, cpu_bind.find_last_not_of('s') + 1));
   return unit == units.end() ? std::nullopt : std::optional(unit->second);
@@ -86,12 +89,19 @@ Binder Steering::binder() const {
   // itself.
   const bool has_company =
       !step.request.exclusive || step.has_link(LinkKind::share) || step.request.ancestors.empty();
-  if (step.progress.hub != kNobody || (step.progress.crowds_in && has_company && is_exact()))
-    return Binder::apart;
-  const bool was_given_whole_nodes = is_exact() && step.request.demand.all_cpus;
-  if (was_given_whole_nodes && needs_arbitrary() && flags.arbitrary.empty() && site::binds_tasks())
-    return Binder::block;
-  return Binder::slurm;
+  if (step.progress.hub != kNobody || (step.progress.crowds_in && has_company && is_exact())) {
+    return unit_of(flags.cpu_bind) == Unit::none ? Binder::slurm : Binder::apart;
+  }
+  return fills_sockets_itself() ? Binder::block : Binder::slurm;
+}
+
+bool Steering::fills_sockets_itself() const {
+  return is_exact() && grant_.step.request.demand.all_cpus && needs_arbitrary() &&
+         application_->flags().arbitrary.empty() && site::binds_tasks();
+}
+
+bool Steering::takes_all_cpus() const {
+  return is_exact() && (binder() != Binder::slurm || fills_sockets_itself());
 }
 
 void Steering::before_creation() const {
@@ -106,7 +116,7 @@ void Steering::before_creation() const {
   if (arbitrary) srun::set("distribution", "arbitrary");
   if (grant_.step.request.demand.tasks_per_node == 0) srun::reset("ntasks-per-node");
   if (overlaps()) srun::set_flag("overlap");
-  if (binder() != Binder::slurm && is_exact()) ask_for_all_cpus();
+  if (takes_all_cpus()) ask_for_all_cpus();
 }
 
 void Steering::before_launch(Orders& orders) const {
@@ -126,15 +136,15 @@ void Steering::before_launch(Orders& orders) const {
       orders.variables_to_unset = {"SLURM_CPU_BIND", "SLURM_DISTRIBUTION", "SLURM_HOSTFILE"};
   }
 
+  if (takes_all_cpus() && flags.has_cpus_per_task) {
+    srun::set("cpus-per-task", std::to_string(flags.demand.cpus_per_task));
+    setenv("SLURM_CPUS_PER_TASK", std::to_string(flags.demand.cpus_per_task).c_str(), 1);
+  }
   orders.binder = binder();
   if (orders.binder == Binder::slurm) return;
   orders.shape = {flags.demand.cpus_per_task, flags.demand.threads_per_core, *unit_of(flags.cpu_bind)};
   if (step.request.exclusive && step.progress.hub != kNobody && !is_exact())
     orders.binder_node = grant_.map[0].node;
-  if (flags.has_cpus_per_task) {
-    srun::set("cpus-per-task", std::to_string(flags.demand.cpus_per_task));
-    setenv("SLURM_CPUS_PER_TASK", std::to_string(flags.demand.cpus_per_task).c_str(), 1);
-  }
 }
 
 }  // namespace steplace

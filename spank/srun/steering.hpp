@@ -26,6 +26,10 @@ class Steering {
   [[nodiscard]] bool needs_arbitrary() const;
   [[nodiscard]] Binder binder() const;
   [[nodiscard]] bool is_exact() const;
+  [[nodiscard]] bool fills_sockets_itself() const;
+  /// Whether the step is created without its -c, so that the node half may choose among all of the job's
+  /// CPUs.
+  [[nodiscard]] bool takes_all_cpus() const;
 
   const Application* application_;
   Grant grant_;

@@ -1,0 +1,172 @@
+#!/bin/bash
+# --node-exclusive: who may share a node, and how many nodes a step takes.
+# shellcheck source=tests/integration/harness.bash
+source "$(dirname "$0")/harness.bash"
+
+test_plain_srun_shares_nodes() {
+  in_job -N2
+  for name in a b c; do hold $name -N1 -n1 -c1; done
+  expect_equal n1 "$(nodes_of c)"
+  finish a b c
+}
+
+test_third_step_waits_for_a_whole_node() {
+  in_job -N2
+  for flag in -c1 --exact --exclusive --overlap; do
+    hold "xa$flag" --node-exclusive -n1 "$flag"
+    hold "xb$flag" --node-exclusive -n1 "$flag"
+    enqueue "xc$flag" --node-exclusive -n1 "$flag"
+    finish "xb$flag" "xc$flag" "xa$flag"
+  done
+  expect_no_breach
+  expect_equal 12 "$(grep -c ^end tasks.log)"
+}
+
+test_plain_steps_keep_off_a_held_node() {
+  in_job -N1
+  hold x --node-exclusive -n1 -c1
+  for flag in -c1 --exact --exclusive --overlap --overcommit; do enqueue "plain$flag" -n1 "$flag"; done
+  finish x plain-c1 plain--exact plain--exclusive plain--overlap plain--overcommit
+  expect_no_breach
+}
+
+test_plain_steps_share_the_unheld_nodes() {
+  in_job -N2
+  hold x --node-exclusive -n1
+  hold a -N1 -n1 -c1
+  hold b -N1 -n1 -c1
+  enqueue c -N1 -n1 -c1
+  hold monitor -N1 -n1 --overlap
+  expect_equal "n1 n2 n2 n2" "$(nodes_of x) $(nodes_of a) $(nodes_of b) $(nodes_of monitor)"
+  finish a c b monitor x
+}
+
+test_waits_for_steps_from_before_the_ledger() {
+  in_job -N2
+  hold a -N1 -n1 --overlap -w n1
+  hold b -N1 -n1 -c1 -w n2
+  enqueue x --node-exclusive -n1 -c1
+  expect_equal "$SLURM_JOB_ID.0 $SLURM_JOB_ID.1" "$(steps '.name == "x"' .blocked_by)"
+  finish b x a
+  expect_equal n2 "$(nodes_of x)"
+  expect_no_breach
+}
+
+# Each round is a new job, as the race is with the start of its ledger.
+test_plain_step_races_the_first_exclusive_one() {
+  in_sandbox -N2
+  for round in $(seq 25); do
+    salloc --quiet -N2 --exclusive bash -ec "
+      srun -N1 -n1 --overlap $TASK monitor$round hold 2>>race.err & monitor=\$!
+      sleep 0.00$((round % 10))
+      srun --node-exclusive -n1 -c1 $TASK x$round 0.1
+      touch monitor$round.go; wait \$monitor"
+  done
+  expect_no_breach
+  expect_equal 50 "$(grep -c ^end tasks.log)"
+}
+
+test_plain_step_that_lands_on_a_held_node_starts_over() {
+  in_job -N1
+  hold a -n1
+  # It is pending in the controller, which knows nothing of what the ledger grants.
+  launch pending -n1
+  enqueue x --node-exclusive -n1
+  await grep -q 'x waits' x.err
+  finish a
+  await has_started x
+  await is_in_state pending waiting
+  await grep -q 'starts over in the queue: n1 went to' pending.err
+  finish x pending
+  expect_no_breach
+  await no_steps_in_slurm
+}
+
+no_steps_in_slurm() {
+  [[ -z $(squeue -hs) ]]
+}
+
+test_sruns_on_other_hosts_use_the_same_queue() {
+  in_job -N3
+  hold xa --node-exclusive -n1 -w n1
+  # A shell on n3 that is in no step, as after ssh.
+  srun --share-with=any -N1 -n1 -w n3 env -u SLURM_STEPLACE_STEP setsid --fork \
+    srun -J xb --node-exclusive -n1 -w n1 "$TASK" xb 0 &
+  await is_in_state xb waiting
+  finish xa
+  await has_started xb
+  wait
+  expect_no_breach
+}
+
+test_node_counts() {
+  in_job -N4 -- -n8
+  expect_equal "n1" "$(map_of --node-exclusive -n1 2>&1)"
+  expect_equal "n1 n1 n2" "$(map_of --node-exclusive -n3 2>&1)"
+  expect_equal "n1 n2 n3" "$(map_of --node-exclusive -n3 -c2)"
+  expect_equal "n1 n2 n3" "$(map_of --node-exclusive -n3 -N3)"
+  expect_equal "n1 n2" "$(map_of --node-exclusive -n2 --ntasks-per-node=1)"
+  expect_equal "$(map_of)" "$(map_of --node-exclusive)"
+  expect_equal "n1 n2 n1 n2" "$(map_of --node-exclusive -n4 -m cyclic)"
+  expect_equal "n1 n1 n4 n4" "$(map_of --node-exclusive -n4 -w n4)"
+  expect_equal "n3" "$(map_of --node-exclusive -n1 -x 'n[1-2]')"
+  expect_equal "n3" "$(map_of --node-exclusive -n1 --relative=2)"
+  expect_equal "n2 n2 n2 n2 n2" "$(map_of --node-exclusive -n5 -N1 -w n2 --overcommit)"
+}
+
+test_task_counts_without_n_are_those_of_plain_srun() {
+  in_job -N3
+  for flags in "" -N2 -c1 -c2 --ntasks-per-node=2 "-N2 --ntasks-per-node=2"; do
+    read -ra words <<<"$flags"
+    expect_equal "$(map_of "${words[@]}")" "$(map_of --node-exclusive "${words[@]}")"
+  done
+}
+
+test_uneven_nodes() {
+  in_job -N3 --cpus 4,8,2
+  expect_equal n3 "$(map_of --node-exclusive -n1)"
+  expect_equal "n1 n1 n1" "$(map_of --node-exclusive -n3)"
+  expect_equal "n1 n2 n2" "$(map_of --node-exclusive -n3 -c4)"
+}
+
+test_arbitrary_map_queues_for_its_own_nodes() {
+  in_job -N3
+  hold xa --node-exclusive -n1 -w n3
+  printf '%s\n' n3 n1 n3 >hosts
+  SLURM_HOSTFILE=./hosts enqueue xb --node-exclusive -n3
+  finish xa xb
+  expect_equal "n3 n1 n3" "$(nodes_of xb)"
+  expect_no_breach
+}
+
+test_heterogeneous_step_keeps_off_a_held_node() {
+  in_job -N2
+  hold x --node-exclusive -n1 -w n2
+  srun -J het -n1 "$TASK" het 0 : -n1 "$TASK" het 0 2>het.err &
+  await grep -q 'starts over' het.err
+  await is_in_state het waiting
+  finish x
+  wait $!
+  expect_no_breach
+  has_tasks het 2
+}
+
+test_200_mixed_steps_on_8_nodes() {
+  in_job -N8
+  local flags=("-n1" "-n1 -c1" "-n1 --exact" "-n1 --exclusive" "-n1 --overlap" "-n2 -c2" "-n3" "-N2 -n2 -c1"
+    "-N4 -n4 --overlap" "-N8 -n8 --exact")
+  local pids=()
+  RANDOM=7
+  for number in $(seq 200); do
+    read -ra words <<<"${flags[RANDOM % ${#flags[@]}]}"
+    name=plain$number
+    if ((RANDOM % 2)); then name=x$number words+=(--node-exclusive); fi
+    srun -J "$name" "${words[@]}" "$TASK" "$name" 0.0$((RANDOM % 9 + 1)) 2>>steps.err &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid"; done
+  expect_no_breach
+  expect_equal 200 "$(awk '$1 == "end" && $3 == 0' tasks.log | wc -l)"
+}
+
+run_test "$@"

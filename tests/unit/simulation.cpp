@@ -1,0 +1,162 @@
+#include "tests/unit/simulation.hpp"
+
+#include "common/base/lists.hpp"
+#include "common/queue/links.hpp"
+#include "common/request/compose.hpp"
+
+namespace steplace {
+
+Simulation::Simulation(int seed, int steps) : dice_(seed) {
+  std::vector<int> cpus(dice_.between(1, 6), 4);
+  if (dice_.one_in(2)) std::generate(cpus.begin(), cpus.end(), [&] { return 1 << dice_.between(1, 3); });
+  state_.allocation = allocation_of(cpus);
+  for (Node& node : state_.allocation.nodes) {
+    node.resources.memory_mb = 4000;
+    node.resources.gres = {{"gpu", 2}};
+  }
+  policy_.backfill = !dice_.one_in(5);
+  policy_.recall = [this](const Link& link) -> std::optional<PastStep> {
+    for (auto step = ended_.rbegin(); step != ended_.rend(); ++step) {
+      if (may_mean(link, *step, 42))
+        return PastStep{*step, "", with_names(step->progress.map, state_.allocation)};
+    }
+    return std::nullopt;
+  };
+  const int span = dice_.between(1, 600);
+  for (int step = 0; step < steps; ++step) {
+    future_.insert({dice_.between(1, span) * kSecond, {Happening::Kind::arrival, kNobody}});
+  }
+}
+
+bool Simulation::run(const Observer& observe) {
+  for (Micros last_change = 0; !future_.empty() && !testing::Test::HasFatalFailure();) {
+    const auto [time, happening] = *future_.begin();
+    future_.erase(future_.begin());
+    Changes changes(state_, time);
+    play(happening, changes);
+    schedule(changes, policy_);
+    react(changes);
+    if (!changes.entries().empty()) last_change = time;
+    if (time - last_change > 30 * kMinute) return false;
+    observe(changes);
+  }
+  return state_.steps.empty();
+}
+
+bool Simulation::may_end(const Step& step) const {
+  const auto is_free_standing = [](const Step& some) {
+    return some.request.ancestors.empty() && some.request.lane_cap == 0 && !some.request.shares_with_any;
+  };
+  return !any_of(state_.steps, [&](const auto& entry) {
+    const Step& other = entry.second;
+    // A hub cannot count on a joiner that needs more than its rank 0's place.
+    const bool is_sure_to_come = other.request.wish.tasks == 1 && !other.request.exclusive &&
+                                 other.progress.links.size() == 1 && is_free_standing(other) &&
+                                 is_free_standing(step);
+    return other.descends_from(step) ||
+           (other.progress.hub == step.ticket && other.waits() && is_sure_to_come);
+  });
+}
+
+void Simulation::play(const Happening& happening, Changes& changes) {
+  const Step* step = state_.find(happening.ticket);
+  const Micros time = changes.time();
+  if (happening.kind == Happening::Kind::arrival && (step != nullptr || happening.ticket == kNobody)) {
+    add_step(changes, step);
+  } else if (happening.kind == Happening::Kind::creation && step != nullptr) {
+    start(changes, *step, next_id_++, step->progress.map);
+    const int seconds = dice_.between(1, step->request.minutes > 0 ? step->request.minutes * 60 : 200);
+    future_.insert({time + seconds * kSecond, {Happening::Kind::end, step->ticket}});
+    for (int children = step->request.name == "parent" ? dice_.between(1, 3) : 0; children > 0; --children) {
+      future_.insert({time + dice_.between(0, seconds) * kSecond, {Happening::Kind::arrival, step->ticket}});
+    }
+  } else if (happening.kind == Happening::Kind::end && step != nullptr) {
+    if (may_end(*step)) {
+      end(changes, *step, dice_.one_in(8) ? 1 : 0);
+    } else {
+      future_.insert({time + kMinute, happening});
+    }
+  }
+}
+
+void Simulation::react(const Changes& changes) {
+  for (const auto& [event, step] : changes.entries()) {
+    const auto later = [&, ticket = step.ticket](Micros delay, Happening::Kind kind) {
+      future_.insert({changes.time() + delay, {kind, ticket}});
+    };
+    if (event == Event::ended) ended_.push_back(step);
+    if (event == Event::granted) later(dice_.between(1, 50) * kMillisecond, Happening::Kind::creation);
+    if (event != Event::arrived) continue;
+    if (dice_.one_in(30)) later(dice_.between(1, 60) * kSecond, Happening::Kind::end);  // Ctrl-C
+    if (step.progress.links.empty()) continue;
+    later(kGatherTime, Happening::Kind::tick);
+    later(policy_.name_wait, Happening::Kind::tick);
+  }
+}
+
+std::string Simulation::random_node() {
+  return formatted("n{}", dice_.between(1, length(state_.allocation.nodes)));
+}
+
+GivenOptions Simulation::random_options() {
+  GivenOptions given;
+  const auto maybe = [&](int chances, const std::string& option, const std::vector<std::string>& values) {
+    if (dice_.one_in(chances)) given[option] = {option, {values[dice_.between(0, length(values) - 1)]}};
+  };
+  given["show-map"] = {"show-map", {"yes"}};
+  maybe(2, "node-exclusive", {"yes"});
+  maybe(8, "share-with", {"any", "hub", "a", "parent"});
+  maybe(4, "rank0", {random_node(), "batch", "most-cpus", "step:hub", "step:hub", "step:a"});
+  maybe(5, "placement", {"pack", "pack", "spread", "like:a", "file:hosts"});
+  maybe(8, "node-order", {random_node() + "," + random_node()});
+  maybe(4, "queue-lane", {"x", "y", "y:2", "z:1"});
+  maybe(7, "after-step", {"a", "b", "ok:a,b", "parent", "3"});
+  return given;
+}
+
+SrunFlags Simulation::random_flags() {
+  SrunFlags flags;
+  const std::vector<std::string> names{"a", "b", "hub", "c", "parent"};
+  flags.name = names[dice_.between(0, length(names) - 1)];
+  flags.inherited_nodes = length(state_.allocation.nodes);
+  flags.tasks_typed = !dice_.one_in(8);
+  flags.tasks = flags.tasks_typed ? dice_.between(1, dice_.one_in(3) ? 12 : 2) : 0;
+  if (dice_.one_in(4)) flags.min_nodes = flags.max_nodes = dice_.between(1, 3);
+  flags.has_cpus_per_task = dice_.one_in(2);
+  flags.demand.all_cpus = !flags.has_cpus_per_task;
+  flags.demand.cpus_per_task = flags.has_cpus_per_task ? dice_.between(1, 2) : 1;
+  flags.demand.overlap = dice_.one_in(10);
+  flags.demand.all_gres = dice_.one_in(8);
+  if (!flags.demand.all_gres && dice_.one_in(8)) flags.demand.gres_per_task = {{"gpu", 1}};
+  if (dice_.one_in(6)) flags.demand.memory_per_node = std::int64_t{1000} * dice_.between(1, 4);
+  if (dice_.one_in(10)) flags.node_list = {random_node()};
+  if (dice_.one_in(10)) flags.excluded = {random_node()};
+  if (dice_.one_in(6)) flags.nice = dice_.between(1, 3);
+  if (dice_.one_in(3)) flags.minutes = dice_.between(1, 4);
+  flags.plane = dice_.one_in(4) ? 1 : 0;
+  return flags;
+}
+
+void Simulation::add_step(Changes& changes, const Step* parent) {
+  try {
+    const Options options = parse_options(random_options());
+    const SrunFlags flags = random_flags();
+    Request request = basic_request(options, flags);
+    request.owner.process = {"host", next_pid_++, 1};
+    request.picker = Picker::queue;
+    if (parent != nullptr) {
+      request.ancestors = parent->request.ancestors;
+      request.ancestors.insert(request.ancestors.begin(), parent->ticket);
+    }
+    const RankMap file{{dice_.between(0, flags.inherited_nodes - 1), 2}, {0, 1}};
+    add_wish(request, options, flags, state_.allocation,
+             options.placement == Placement::file ? file : RankMap{});
+    auto links = options.links;
+    if (options.placement == Placement::like) links.push_back({LinkKind::like, options.placement_source});
+    arrive(changes, request, links);
+  } catch (const Error&) {
+    return;  // srun would have refused these options.
+  }
+}
+
+}  // namespace steplace

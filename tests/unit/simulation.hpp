@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/queue/life_cycle.hpp"
+#include "common/queue/scheduler.hpp"
+#include "common/request/options.hpp"
+#include "common/request/srun_flags.hpp"
+#include "tests/unit/support.hpp"
+
+namespace steplace {
+
+/// A random job, played against the real scheduler: steps with every option arrive, start children, fail and
+/// die. A parent ends only after its children, and a hub only once its joiners have started.
+class Simulation {
+ public:
+  using Observer = std::function<void(const Changes&)>;
+
+  Simulation(int seed, int steps);
+
+  /// `observe` sees each change once the scheduler has run. Returns whether all steps came to an end.
+  bool run(const Observer& observe);
+
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+
+ private:
+  struct Happening {
+    enum class Kind { arrival, creation, end, tick } kind;
+    /// For an arrival, the parent.
+    Ticket ticket;
+  };
+
+  void play(const Happening& happening, Changes& changes);
+  void react(const Changes& changes);
+  void add_step(Changes& changes, const Step* parent);
+  GivenOptions random_options();
+  SrunFlags random_flags();
+  std::string random_node();
+  [[nodiscard]] bool may_end(const Step& step) const;
+
+  Dice dice_;
+  State state_;
+  Policy policy_;
+  std::multimap<Micros, Happening> future_;
+  std::vector<Step> ended_;
+  int next_id_ = 0;
+  int next_pid_ = 1;
+};
+
+}  // namespace steplace
