@@ -19,7 +19,7 @@ std::string find_conflict(const State& state, const Floor& floor, const Step& st
   return "";
 }
 
-Orders orders_for(const State& state, const Step& step) {
+Orders orders_for(const State& state, const Floor& floor, const Step& step) {
   Orders orders;
   orders.job = state.allocation.job;
   orders.step = orders.oldest_step = step.progress.id;
@@ -37,7 +37,7 @@ Orders orders_for(const State& state, const Step& step) {
   orders.variables_to_set = {{"STEPLACE_RANK0_NODE", state.allocation.nodes[nodes[0]].name},
                              {"STEPLACE_NODES", state.allocation.host_list(nodes)}};
   if (job_opted_in) orders.variables_to_set[kStepMarker] = full_id(orders.job, orders.step);
-  if (step.request.exclusive) {
+  if (step.request.exclusive || floor.enclosure(step) != nullptr) {
     // An mpirun in a task takes its hosts from here. SLURM_JOB_NODELIST keeps the job's.
     std::sort(nodes.begin(), nodes.end());
     orders.variables_to_set["SLURM_NODELIST"] = state.allocation.host_list(nodes);
@@ -55,13 +55,14 @@ std::optional<Landing> land(Ledger& ledger, const Application& application, int 
     if (mine == nullptr || !mine->request.owner.signed_in)
       mine = state.find(application.submit_late(ledger, changes));
     const RankMap ranks = with_indexes(map, state.allocation, "Slurm");
-    landing.conflict = find_conflict(state, Floor(state, changes.time()), *mine, ranks);
+    const Floor floor(state, changes.time());
+    landing.conflict = find_conflict(state, floor, *mine, ranks);
     if (!landing.conflict.empty()) {
       end(changes, *mine, kUnknown);
       return;
     }
     start(changes, *mine, id, ranks);
-    landing.orders = orders_for(state, *mine);
+    landing.orders = orders_for(state, floor, *mine);
     if (application.options().show_map) landing.map_lines = describe(ranks, state.allocation);
   });
   if (!exists) return std::nullopt;

@@ -149,6 +149,19 @@ test_cycle() {
   expect_match "step 1.* \(outer\) started this srun" "$(srun -J outer -N1 -n1 srun --after-step=outer true 2>&1 || true)"
 }
 
+test_child_may_not_wait_for_its_parent_by_way_of_another_step() {
+  in_job -N2
+  srun -J parent --node-exclusive -n1 bash -c 'touch parent.started
+    until [ -e parent.go ]; do sleep 0.03; done; srun --after-step=wide true' 2>parent.err &
+  SRUN_PID[parent]=$!
+  await has_started parent
+  enqueue wide --node-exclusive -N2
+  touch parent.go
+  expect_status 1 parent
+  expect_match "deadlock: the step waits for --after-step=wide" "$(cat parent.err)"
+  finish wide
+}
+
 test_why_names_who_has_the_gres() {
   in_job -N1 --gpus 2 -- --gres=gpu:2
   hold first -n1 -c1

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "common/binding/records.hpp"
 #include "common/ledger/history.hpp"
 #include "common/ledger/journal.hpp"
 #include "common/ledger/journal_line.hpp"
@@ -64,6 +65,34 @@ TEST(Journal, UsersTextCannotPassForNews) {
   EXPECT_TRUE(mentions_ticket(line, 1));
   EXPECT_FALSE(mentions_ticket(line, 7));
   EXPECT_EQ(whole_lines(line).size(), 1U);
+}
+
+// Every later release must pass this on the same files.
+TEST(Journal, ReadsALedgerOfFormat1) {
+  const ScratchFolder folder;
+  std::filesystem::copy(SAMPLES "/format-1", folder.path(), std::filesystem::copy_options::recursive);
+  const auto state = Journal::read(folder.path());
+  ASSERT_TRUE(state.has_value());
+  EXPECT_EQ(state->allocation.host_list(), "n[1-3]");
+  std::vector<Step> steps = ended_steps(folder.path());
+  for (const auto& [ticket, step] : state->steps) steps.push_back(step);
+  std::vector<std::string> lines;
+  lines.reserve(steps.size());
+  for (const Step& step : steps) {
+    lines.push_back(formatted("{} exclusive={} lane={}:{} map={} status={}", state->label(step),
+                              step.request.exclusive, step.request.lane, step.request.lane_cap,
+                              text_of(step.progress.map), step.progress.exit_status));
+  }
+  EXPECT_EQ(lines, (std::vector<std::string>{"1.0 (stage) exclusive=false lane=:0 map=n3:2 n1:1 status=0",
+                                             "1.1 (copy) exclusive=true lane=sweep:2 map=n3:2 n1:1 status=3",
+                                             "check exclusive=false lane=:0 map= status=1",
+                                             "1.2 (hub) exclusive=true lane=:0 map=n1:1 status=-1",
+                                             "1.3 (joiner) exclusive=false lane=:0 map=n1:1 n2:1 status=-1",
+                                             "wide exclusive=true lane=:0 map= status=-1"}));
+  const NodeRecords records(folder.path(), "n1");
+  EXPECT_EQ(records.tasks().size(), 4U);
+  EXPECT_EQ(records.tasks(3).at(0).cpus_allowed, "1");
+  EXPECT_EQ(records.topology().value_or(Topology{}).size(), 2U);
 }
 
 TEST(Prune, KeepsToTheAgeAndTheCapsButSparesTheNewest) {
