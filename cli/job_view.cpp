@@ -36,7 +36,8 @@ std::string_view state_of(const Step& step) {
 
 Json seconds_between(Micros from, Micros until) {
   if (from == 0 || until == 0) return nullptr;
-  return static_cast<double>(std::max<Micros>(until - from, 0) / kMillisecond) / 1000;
+  const auto milliseconds = std::max<Micros>(until - from, 0) / kMillisecond;
+  return static_cast<double>(milliseconds) / 1000;
 }
 
 }  // namespace

@@ -64,6 +64,7 @@ int on_option(int index, const char* value, int remote) {
 
 void init(spank_t spank, int count, char** words) {
   register_options(spank, on_option);
+  if (spank_context() == S_CTX_ALLOCATOR) forget_enclosing_jobs_defaults();
   if (spank_context() != S_CTX_LOCAL) return;
   session = new Session(settings_from(count, words));
   on_exit(at_exit, nullptr);

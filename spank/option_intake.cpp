@@ -28,13 +28,17 @@ void register_options(spank_t spank, spank_opt_cb_f callback) {
     if (spank_context() == S_CTX_ALLOCATOR && !spec.for_jobs) continue;
     // Slurm copies the strings.
     spank_option option{const_cast<char*>(spec.name),
-                        const_cast<char*>(spec.argument != nullptr ? spec.argument : "yes|no"),
+                        const_cast<char*>(spec.argument != nullptr ? spec.argument : "[yes|no]"),
                         const_cast<char*>(spec.help),
                         spec.argument != nullptr ? kRequired : kOptional,
                         index,
                         callback};
     spank_option_register(spank, &option);
   }
+}
+
+void forget_enclosing_jobs_defaults() {
+  for (const auto& spec : kOptionSpecs) unsetenv(job_variable(spec.name).c_str());
 }
 
 OptionIntake::OptionIntake() : twins_(given_by_twins()) {}

@@ -10,6 +10,9 @@ namespace steplace {
 
 void register_options(spank_t spank, spank_opt_cb_f callback);
 
+/// In sbatch and salloc: a job that is submitted from inside another does not get that one's defaults.
+void forget_enclosing_jobs_defaults();
+
 /// Gathers our options from their sources. From weakest to strongest: plugstack.conf, sbatch or salloc,
 /// the environment twins, and the command line.
 class OptionIntake {

@@ -1,10 +1,17 @@
 #include "common/ledger/ancestry.hpp"
 
+#include <unistd.h>
+
+#include <cstdlib>
+
 #include "common/base/format.hpp"
+#include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 
 namespace steplace {
 namespace {
+
+constexpr const char* kOuterSteps = "SLURM_STEPLACE_OUTER_STEPS";
 
 std::optional<int> step_in(std::string_view text, std::uint32_t job) {
   const std::string prefix = formatted("{}.", job);
@@ -26,11 +33,32 @@ std::optional<int> step_above(int pid, std::uint32_t job) {
   return std::nullopt;
 }
 
-std::vector<Ticket> ancestors_under(const State& state, std::optional<int> parent_id) {
-  const Step* parent = parent_id ? state.find_by_id(*parent_id) : nullptr;
-  if (parent == nullptr) return {};
-  std::vector<Ticket> ancestors = parent->request.ancestors;
-  ancestors.insert(ancestors.begin(), parent->ticket);
+std::vector<int> enclosing_steps(std::uint32_t job) {
+  auto parent = marked_step(job);
+  if (!parent) parent = step_above(getpid(), job);
+  if (!parent) return {};
+  std::vector<int> ids{*parent};
+  for (const auto& text : split(environment(kOuterSteps).value_or(""), ",")) {
+    if (const auto id = step_in(text, job)) add_once(ids, *id);
+  }
+  return ids;
+}
+
+void hand_down_ancestry(std::uint32_t job) {
+  if (!environment("SLURM_STEP_ID")) return;
+  std::vector<std::string> steps;
+  for (const int id : enclosing_steps(job)) steps.push_back(full_id(job, id));
+  if (!steps.empty()) setenv(kOuterSteps, join(steps, ",").c_str(), 1);
+}
+
+std::vector<Ticket> ancestors_under(const State& state, const std::vector<int>& ids) {
+  std::vector<Ticket> ancestors;
+  for (const int id : ids) {
+    const Step* step = state.find_by_id(id);
+    if (step == nullptr) continue;
+    add_once(ancestors, step->ticket);
+    for (const Ticket ticket : step->request.ancestors) add_once(ancestors, ticket);
+  }
   return ancestors;
 }
 

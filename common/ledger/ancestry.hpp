@@ -19,7 +19,14 @@ std::optional<int> marked_step(std::uint32_t job);
 /// The same for any process, by the slurmstepd above it: a step from before the ledger has no marker.
 std::optional<int> step_above(int pid, std::uint32_t job);
 
-/// For `Request::ancestors`.
-std::vector<Ticket> ancestors_under(const State& state, std::optional<int> parent_id);
+/// The ids of the steps of `job` that this process runs inside, the nearest first.
+std::vector<int> enclosing_steps(std::uint32_t job);
+
+/// In a nested srun: lets its tasks know of the steps above their own. Without a ledger nothing else on their
+/// node would, and a step that one of them starts could wait for its own grandparent.
+void hand_down_ancestry(std::uint32_t job);
+
+/// For `Request::ancestors`: those of `ids` that are live, and their own ancestors.
+std::vector<Ticket> ancestors_under(const State& state, const std::vector<int>& ids);
 
 }  // namespace steplace

@@ -1,6 +1,7 @@
 #include "common/ledger/history.hpp"
 
 #include "common/base/file.hpp"
+#include "common/ledger/journal.hpp"
 #include "common/ledger/journal_line.hpp"
 #include "common/ledger/json_record.hpp"
 #include "common/ledger/layout.hpp"
@@ -14,12 +15,13 @@ namespace {
 template <typename Filter, typename Visit>
 void search_backwards(const std::string& folder, const Filter& is_candidate, const Visit& visit) {
   const std::string text = read_file(journal_path(folder)).value_or("");
-  const auto lines = whole_lines(text);
+  auto lines = whole_lines(text);
   if (lines.empty()) return;
+  std::reverse(lines.begin(), lines.end());
   try {
-    const Allocation allocation = parse_header(lines[0]);
-    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-      if (is_end_line(*line) && is_candidate(*line) && visit(parse_entry(*line, allocation).step, allocation))
+    const Allocation allocation = parse_header(lines.back());
+    for (const auto line : lines) {
+      if (is_end_line(line) && is_candidate(line) && visit(parse_entry(line, allocation).step, allocation))
         return;
     }
   } catch (const Json::exception& error) {
@@ -39,6 +41,23 @@ std::optional<PastStep> recall_from(const std::string& folder, std::uint32_t job
         return true;
       });
   return found;
+}
+
+/// The end of a job kills its sruns, so its last steps may never have ended in its ledger.
+std::optional<PastStep> recall_from_runs(const std::string& shelf, std::uint32_t job, const Link& link,
+                                         bool retired_only) {
+  for (const auto& ledger : list_ledgers(shelf, job)) {
+    if (retired_only && !ledger.retired) continue;
+    auto found = recall_from(ledger.folder, job, link);
+    const State last = Journal::read(ledger.folder).value_or(State{});
+    for (const auto& [ticket, step] : last.steps) {
+      if (may_mean(link, step, job) && (!found || found->step.ticket < ticket)) {
+        found = {step, last.label(step), with_names(step.progress.map, last.allocation)};
+      }
+    }
+    if (found) return found;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -68,11 +87,11 @@ std::optional<Step> ended_step(const std::string& folder, Ticket ticket) {
 
 std::optional<PastStep> recall(const std::string& shelf, std::uint32_t job, const Link& link) {
   auto found = recall_from(ledger_folder(shelf, job), job, link);
-  if (found || link.kind != LinkKind::like) return found;
-  for (const auto& ledger : list_ledgers(shelf, job)) {
-    if (ledger.retired && !found) found = recall_from(ledger.folder, job, link);
-  }
-  return found;
+  return found || link.kind != LinkKind::like ? found : recall_from_runs(shelf, job, link, true);
+}
+
+std::optional<PastStep> recall_from_other_job(const std::string& shelf, std::uint32_t job, const Link& link) {
+  return recall_from_runs(shelf, job, link, false);
 }
 
 }  // namespace steplace

@@ -19,4 +19,7 @@ std::optional<Step> ended_step(const std::string& folder, Ticket ticket);
 /// nodes.
 std::optional<PastStep> recall(const std::string& shelf, std::uint32_t job, const Link& link);
 
+/// For `like:JOB.STEP`. The caller does not hold that job's lock.
+std::optional<PastStep> recall_from_other_job(const std::string& shelf, std::uint32_t job, const Link& link);
+
 }  // namespace steplace

@@ -169,19 +169,23 @@ bool Ledger::has_news_of(Ticket ticket) {
   return !journal_ || journal_->has_news_of(ticket);
 }
 
-bool Ledger::patrol() {
+bool Ledger::patrol_if_due() {
   if (!roll_ || !roll_->take_patrol()) return false;
+  patrol();
+  return true;
+}
+
+void Ledger::patrol() {
   std::vector<Suspect> suspects;
   update([&](Changes& changes) { suspects = call_roll(changes, *roll_); });
-  if (suspects.empty()) return true;
+  if (suspects.empty()) return;
   try {
     investigate(suspects, job_, true);
   } catch (const Error&) {
     roll_->postpone_patrol(kSecond);  // The controller is away. Until it is back, the nodes stay held.
-    return true;
+    return;
   }
   update([&](Changes& changes) { pass_verdicts(changes, suspects); });
-  return true;
 }
 
 }  // namespace steplace

@@ -52,7 +52,8 @@ class Ledger {
 
   /// Deals with dead and stopped sruns, unless another waiter has just done so. True if this one did, in
   /// which case `has_news_of` has skipped what happened meanwhile.
-  bool patrol();
+  bool patrol_if_due();
+  void patrol();
 
  private:
   enum class Outcome { saved, moved };

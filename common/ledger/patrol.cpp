@@ -6,13 +6,14 @@
 namespace steplace {
 namespace {
 
+using Presence = Roll::Presence;
+
 /// Long enough for an srun on another host to poll. One that was only slow keeps its place in the queue.
 constexpr Micros kClaimTime = 1200 * kMillisecond;
 
 }  // namespace
 
 std::vector<Suspect> call_roll(Changes& changes, const Roll& roll) {
-  using Presence = Roll::Presence;
   const State& state = changes.state();
   std::vector<Suspect> suspects;
   std::vector<Ticket> dead;
@@ -20,7 +21,7 @@ std::vector<Suspect> call_roll(Changes& changes, const Roll& roll) {
     const Presence presence = roll.presence_of(step);
     const Phase phase = step.progress.phase;
     if (phase != Phase::waiting && phase != Phase::granted) {
-      if (presence != Presence::here) suspects.push_back({step, presence == Presence::gone});
+      if (presence != Presence::here) suspects.push_back({step, presence});
     } else if (presence == Presence::gone) {
       dead.push_back(ticket);
     } else if (phase == Phase::granted && changes.time() - step.progress.granted > kClaimTime) {
@@ -39,7 +40,7 @@ void investigate(std::vector<Suspect>& suspects, std::uint32_t job, bool mend) {
   for (Suspect& suspect : suspects) {
     const Step& step = suspect.step;
     // The nodes are asked once, when the srun is first missed. Tasks that run then were launched.
-    const bool newly_missed = suspect.srun_is_gone && step.progress.phase != Phase::orphaned;
+    const bool newly_missed = suspect.srun == Presence::gone && step.progress.phase != Phase::orphaned;
     suspect.exists = false;
     for (const auto& part : live) {
       const int id = step.progress.id;
@@ -58,9 +59,11 @@ void pass_verdicts(Changes& changes, const std::vector<Suspect>& suspects) {
     const Step* step = changes.state().find(suspect.step.ticket);
     // Its srun may have spoken since.
     if (step == nullptr || *step != suspect.step) continue;
-    if (!suspect.exists) {
+    if (!suspect.exists && suspect.srun == Presence::stopped && step->progress.id == kUnknown) {
+      lapse(changes, *step);
+    } else if (!suspect.exists) {
       end(changes, *step, step->progress.exit_status);
-    } else if (suspect.srun_is_gone && step->progress.phase != Phase::orphaned) {
+    } else if (suspect.srun == Presence::gone && step->progress.phase != Phase::orphaned) {
       orphan(changes, *step, kUnknown);
     }
   }

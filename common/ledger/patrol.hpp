@@ -14,7 +14,7 @@ namespace steplace {
 /// A step that may have outlived its srun, or be gone without its srun saying so.
 struct Suspect {
   Step step;
-  bool srun_is_gone = false;
+  Roll::Presence srun = Roll::Presence::gone;
   /// Set by `investigate`.
   bool exists = true;
 };

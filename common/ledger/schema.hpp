@@ -43,7 +43,7 @@ template <> inline constexpr auto kSchema<Event> = std::array{
 template <> inline constexpr auto kSchema<Phase> = std::array{
     "waiting", "granted", "starting", "running", "orphaned", "ended"};
 template <> inline constexpr auto kSchema<Picker> = std::array{"queue", "slurm", "slurm_when_calm"};
-template <> inline constexpr auto kSchema<Rule> = std::array{"widest", "fewest", "pack"};
+template <> inline constexpr auto kSchema<Rule> = std::array{"widest", "available", "fewest", "pack"};
 template <> inline constexpr auto kSchema<LinkKind> = std::array{"share", "join", "like", "after", "after_ok"};
 
 template <> inline constexpr auto kSchema<Resources> = std::tuple{

@@ -14,7 +14,8 @@ Request request_for(const State& state, const Process& srun) {
   request.owner.process = srun;
   if (srun.host == this_host()) {
     request.owner.process = local_process(srun.pid);
-    request.ancestors = ancestors_under(state, step_above(srun.pid, state.allocation.job));
+    if (const auto parent = step_above(srun.pid, state.allocation.job))
+      request.ancestors = ancestors_under(state, {*parent});
   }
   return request;
 }

@@ -40,7 +40,7 @@ int room(const Demand& demand, const Node& node, const Resources& left) {
   if (demand.tasks_per_node > 0) cap(demand.tasks_per_node);
   if (demand.tasks_per_gpu > 0) cap(count_of(left.gres, "gpu") * demand.tasks_per_gpu);
   if (demand.memory_per_cpu > 0) {
-    cap(left.memory_mb / demand.memory_per_cpu / demand.cpus_per_task * demand.crowding);
+    cap(std::min(left.memory_mb / demand.memory_per_cpu / demand.cpus_per_task, tasks) * demand.crowding);
   }
   for (const auto& [name, count] : demand.gres_per_task) cap(count_of(left.gres, name) / count);
   return static_cast<int>(std::max<std::int64_t>(tasks, 0));

@@ -171,7 +171,7 @@ std::vector<int> turns(const Wish& wish, std::size_t nodes) {
 /// Sorts after cost: packing wants large nodes, and an exclusive step should leave them for those who need
 /// them.
 int size_preference(const Wish& wish, const Offer& offer) {
-  if (!wish.order.empty() || wish.rule == Rule::widest) return 0;
+  if (!wish.order.empty() || wish.rule == Rule::widest || wish.rule == Rule::available) return 0;
   return wish.rule == Rule::pack ? -offer.free : offer.room;
 }
 
@@ -180,7 +180,8 @@ std::optional<Nodes> choose_nodes(const Wish& wish, const Offers& offers) {
   if (!count) return std::nullopt;
   Selection selection(wish, offers, &Offer::free);
   const bool fills_in_order = wish.rule == Rule::pack && !wish.order.empty();
-  if (fills_in_order) count = std::min(node_limit(wish), selection.most_nodes());
+  if (fills_in_order || wish.rule == Rule::available)
+    count = std::min(node_limit(wish), selection.most_nodes());
   if (*count < wish.min_nodes || !selection.completes_with(*count)) return std::nullopt;
 
   const auto turn = turns(wish, offers.size());

@@ -8,9 +8,10 @@ namespace steplace {
 
 /// How many nodes a step takes, and how its tasks are shared out.
 enum class Rule {
-  widest,  ///< as many nodes as it may have, evenly: plain srun, and spread
-  fewest,  ///< the fewest nodes that hold it, the smallest that will do, evenly
-  pack,    ///< the fewest nodes, the largest first, each filled in turn
+  widest,     ///< as many nodes as it may have, evenly: plain srun, and spread
+  available,  ///< as many of a range as are free, evenly: plain srun with -N MIN-MAX
+  fewest,     ///< the fewest nodes that hold it, the smallest that will do, evenly
+  pack,       ///< the fewest nodes, the largest first, each filled in turn
 };
 
 /// Where a step wants its tasks.

@@ -55,7 +55,7 @@ class Outlook {
   }
 
   [[nodiscard]] bool fits_beside_the_stuck(const Step& step) const {
-    if (step.request.picker != Picker::queue || step.lacks_map()) return true;
+    if (step.request.picker == Picker::slurm || step.lacks_map()) return true;
     // That it fits beside its ancestors was checked when it arrived.
     if (all_of(stuck_, [&](Ticket ticket) { return contains(step.request.ancestors, ticket); })) return true;
     const auto is_stuck = [&](const Step& other) { return stuck_.contains(other.ticket); };

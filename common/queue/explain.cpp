@@ -41,6 +41,8 @@ Reason explain_link(const State& state, const Link& link) {
 }
 
 std::string describe_needs(const State& state, const Step& step, const Wish& wish, int nodes) {
+  if (step.request.picker == Picker::slurm_when_calm)
+    return "all nodes to be unheld, as only Slurm can place it";
   auto named = wish.map.empty() ? wish.required : nodes_of(wish.map);
   if (wish.rank0.size() == 1) add_once(named, wish.rank0[0]);
   std::string text = counted(nodes, "node") + (step.request.exclusive ? " of its own" : "");
@@ -180,12 +182,6 @@ Reason explain(const State& state, const Floor& floor, const Step& step) {
   if (step.progress.paused)
     return {"its srun", "that is stopped", "resume it with fg or kill -CONT", {}, false};
   if (const Link* link = open_link(state, step)) return explain_link(state, *link);
-  if (step.waits() && step.request.picker == Picker::slurm_when_calm) {
-    reason.blockers = steps_where(state, [](const Step& other) { return other.request.exclusive; });
-    reason.needs = "the end of all exclusive steps";
-    reason.cause = "only Slurm can place it, maybe on a node of " + labels(state, reason.blockers);
-    return reason;
-  }
 
   const Wish wish = Floor::wish_of(step);
   const Offers offers = floor.offers(step);

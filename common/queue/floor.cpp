@@ -63,6 +63,13 @@ std::vector<const Step*> Floor::own_line(const Step& step, const Step& other) co
   return line;
 }
 
+/// `other` cannot end before that child does, which may be waiting for `step`.
+bool Floor::joins_a_child_of(const Step& step, const Step& other, NodeIndex node) const {
+  return step.progress.meeting_node == node && any_of(tenants_[node], [&](const Tenant& tenant) {
+           return party_of(*tenant.step) == party_of(step) && tenant.step->descends_from(other);
+         });
+}
+
 Floor::Relation Floor::relation(const Step& step, const Step& other, NodeIndex node) const {
   if (step.ticket == other.ticket || step.descends_from(other) || other.descends_from(step) ||
       step.request.shares_with_any || other.request.shares_with_any) {
@@ -70,6 +77,7 @@ Floor::Relation Floor::relation(const Step& step, const Step& other, NodeIndex n
   }
   const bool nested = !step.request.ancestors.empty() || !other.request.ancestors.empty();
   if (!nested && step.progress.links.empty() && other.progress.links.empty()) return Relation::stranger;
+  if (joins_a_child_of(step, other, node)) return Relation::partner;
   for (const Step* mine : own_line(step, other)) {
     for (const Step* theirs : own_line(other, step)) {
       if (agree_to_share(*mine, *theirs, node)) return Relation::partner;
@@ -98,19 +106,24 @@ std::optional<Resources> Floor::taken_by(const Tenant& tenant, const Step& step,
   if (step.request.demand.overlap || theirs.demand.overlap) return none;
 
   const Node& host = state_->allocation.nodes[node];
-  if (related == Relation::stranger) {
-    return usage(tenant.step->progress.crowds_in ? cpus_only(theirs.demand) : theirs.demand, host,
-                 tenant.tasks);
-  }
-  Resources taken{usage(cpus_only(theirs.demand), host, tenant.tasks).cpus, 0, {}};
-  // Slurm hands every overlapping step the same first devices, so kin that ask for some must take turns.
-  if (related == Relation::kin && theirs.demand.names_gres()) taken.gres = host.resources.gres;
+  const bool overlaps = tenant.step->progress.crowds_in;
+  Resources taken =
+      usage(overlaps || related != Relation::stranger ? cpus_only(theirs.demand) : theirs.demand, host,
+            tenant.tasks);
+  if (related != Relation::stranger) taken.memory_mb = 0;
+  if (related == Relation::partner) taken.gres.clear();
+  // Slurm hands an overlapping step the first devices whoever has them, so there GRES can only be had in
+  // turns.
+  if (!taken.gres.empty() && (overlaps || would_overlap(step, node))) taken.gres = host.resources.gres;
   return taken;
 }
 
+bool Floor::would_overlap(const Step& step, NodeIndex node) const {
+  return step.progress.hub != kNobody || crowds_in(step, {{node, 1}});
+}
+
 Demand Floor::demand_on(const Step& step, NodeIndex node) const {
-  const bool overlaps = step.progress.hub != kNobody || crowds_in(step, {{node, 1}});
-  return overlaps ? cpus_only(step.request.demand) : step.request.demand;
+  return would_overlap(step, node) ? cpus_only(step.request.demand) : step.request.demand;
 }
 
 int Floor::free_room(const Step& step, NodeIndex node, const Counted& counted) const {
@@ -126,8 +139,9 @@ int Floor::free_room(const Step& step, NodeIndex node, const Counted& counted) c
     left -= *taken;
   }
   const int tasks = room(demand_on(step, node), host, left);
-  // Coupled programs wait for each other, so a joiner's rank 0 comes in however full the node is.
-  return node == step.progress.meeting_node ? std::max(tasks, 1) : tasks;
+  if (tasks > 0 || node != step.progress.meeting_node) return tasks;
+  // Coupled programs wait for each other, so a joiner's rank 0 comes in whoever has the CPUs and the memory.
+  return std::min(1, room(demand_on(step, node), host, {host.resources.cpus, host.resources.memory_mb, left.gres}));
 }
 
 const Step* Floor::enclosure(const Step& step) const {

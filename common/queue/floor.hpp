@@ -70,10 +70,12 @@ class Floor {
   };
 
   [[nodiscard]] std::vector<const Step*> own_line(const Step& step, const Step& other) const;
+  [[nodiscard]] bool joins_a_child_of(const Step& step, const Step& other, NodeIndex node) const;
   [[nodiscard]] Relation relation(const Step& step, const Step& other, NodeIndex node) const;
   [[nodiscard]] bool may_land_on(const Step& step, const Step& unplaced, NodeIndex node) const;
   [[nodiscard]] std::optional<Resources> taken_by(const Tenant& tenant, const Step& step,
                                                   NodeIndex node) const;
+  [[nodiscard]] bool would_overlap(const Step& step, NodeIndex node) const;
   [[nodiscard]] Demand demand_on(const Step& step, NodeIndex node) const;
   [[nodiscard]] int free_room(const Step& step, NodeIndex node, const Counted& counted) const;
   void leave_out_fellows(const Step& step, Offers& offers) const;

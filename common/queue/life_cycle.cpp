@@ -49,6 +49,15 @@ void resume(Changes& changes, const Step& step) {
   changes.note(Event::resumed, step, [](Progress& progress) { progress.paused = false; });
 }
 
+void send_back(Changes& changes, const Step& step) {
+  Step again{step.ticket, step.request, {}};
+  again.request.owner.signed_in = false;
+  changes.note(Event::arrived, again, [&](Progress& progress) {
+    progress.paused = true;
+    progress.arrived = changes.time();
+  });
+}
+
 void start(Changes& changes, const Step& step, int id, const RankMap& map) {
   changes.note(Event::started, step, [&](Progress& progress) {
     progress.phase = Phase::running;

@@ -20,9 +20,12 @@ Ticket arrive(Changes& changes, Request request, std::vector<Link> links = {});
 /// The srun has seen its grant, and goes on to have the step created.
 void claim(Changes& changes, const Step& step);
 
-/// Takes back a grant that the srun has not seen.
+/// Takes back a grant that the srun is not using.
 void lapse(Changes& changes, const Step& step);
 void resume(Changes& changes, const Step& step);
+
+/// Keeps the step's ticket while its srun executes itself anew, and so loses its lock.
+void send_back(Changes& changes, const Step& step);
 
 /// Slurm has created the step.
 void start(Changes& changes, const Step& step, int id, const RankMap& map);

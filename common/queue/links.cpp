@@ -59,14 +59,16 @@ class Resolver {
   [[nodiscard]] Micros waited() const { return changes_->time() - progress_.arrived; }
 
   void find_targets(Link& link) {
-    const bool by_name = !parse_step_id(link.name, state().allocation.job);
-    if (link.is_dependency() && by_name && waited() < kGatherTime) {
-      for (const Ticket ticket : live_matches(link)) reject_cycle(link, ticket);
-      return;
+    auto matches = live_matches(link);
+    if (!link.is_dependency() && matches.size() > 1) matches = {matches.back()};
+    // A namesake that ends while they gather stays a target, so that its failure counts.
+    for (const Ticket ticket : matches) {
+      if (contains(link.targets, ticket)) continue;
+      reject_cycle(link, ticket);
+      link.targets.push_back(ticket);
     }
-    link.targets = live_matches(link);
-    if (!link.is_dependency() && link.targets.size() > 1) link.targets = {link.targets.back()};
-    for (const Ticket ticket : link.targets) reject_cycle(link, ticket);
+    const bool by_name = !parse_step_id(link.name, state().allocation.job);
+    if (link.is_dependency() && by_name && waited() < kGatherTime) return;
     link.resolved = !link.targets.empty() || take_ended_match(link);
     if (link.resolved || waited() < policy_->name_wait) return;
     const bool live_only = link.kind == LinkKind::share || link.kind == LinkKind::join;

@@ -37,7 +37,7 @@ void refuse_misfits(Changes& changes) {
   }
   for (const Ticket ticket : changed) {
     const Step* step = state.find(ticket);
-    if (step == nullptr || !step->waits() || step->request.picker != Picker::queue) continue;
+    if (step == nullptr || !step->waits() || step->request.picker == Picker::slurm) continue;
     if (step->lacks_map()) continue;
     if (const auto why = never_fits(state, Floor(state, changes.time()), *step)) refuse(changes, *step, *why);
   }
@@ -52,12 +52,13 @@ class Round {
   /// True if it needs another: a grant may let in a partner that has had its turn.
   bool run() {
     std::vector<const Step*> queued;
-    const bool calm = !state().has_exclusive_step();
     for (const auto& [ticket, step] : state().steps) {
       if (!is_ready(state(), step)) continue;
-      const Picker picker = step.request.picker;
-      if (picker == Picker::queue) queued.push_back(&step);
-      if (picker == Picker::slurm || (picker == Picker::slurm_when_calm && calm)) grant(step, {});
+      if (step.request.picker == Picker::slurm) {
+        grant(step, {});
+      } else {
+        queued.push_back(&step);
+      }
     }
     if (queued.empty()) return false;
     coupled_ = coupled_steps(state());

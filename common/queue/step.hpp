@@ -31,7 +31,7 @@ struct Owner {
 enum class Picker {
   queue,            ///< we do
   slurm,            ///< Slurm does, at once
-  slurm_when_calm,  ///< Slurm does, once no node is held: for a step that we cannot steer
+  slurm_when_calm,  ///< Slurm does, for a step that we cannot steer; it queues for all nodes to be unheld
 };
 
 /// What a step asks for. It never changes.
@@ -66,7 +66,7 @@ struct Link {
   LinkKind kind = LinkKind::share;
   /// As the user wrote it.
   std::string name;
-  /// The live steps that it meant when it was resolved.
+  /// The steps that it has been found to mean.
   std::vector<Ticket> targets;
   /// Whether the ended steps have been searched for it.
   bool searched = false;

@@ -1,6 +1,7 @@
 #include "common/request/compose.hpp"
 
 #include <functional>
+#include <numeric>
 
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
@@ -82,15 +83,17 @@ std::vector<NodeIndex> rank0_nodes(const Options& options, const SrunFlags& flag
   return {};
 }
 
+bool packs_by_size(const Options& options) {
+  return options.placement == Placement::pack || options.rank0 == Rank0::most_cpus ||
+         options.rank0 == Rank0::step;
+}
+
 Rule rule_for(const Options& options, const SrunFlags& flags) {
   if (options.placement == Placement::spread) return Rule::widest;
-  if (options.placement == Placement::pack || options.rank0 == Rank0::most_cpus ||
-      options.rank0 == Rank0::step) {
-    return Rule::pack;
-  }
+  if (packs_by_size(options)) return Rule::pack;
+  if (options.exclusive && flags.tasks_typed) return Rule::fewest;
   if (flags.packs && flags.tasks > 0) return Rule::pack;
-  const bool has_node_range = flags.min_nodes < flags.max_nodes && flags.tasks > 0;
-  return (options.exclusive && flags.tasks_typed) || has_node_range ? Rule::fewest : Rule::widest;
+  return flags.min_nodes < flags.max_nodes && flags.tasks > 0 ? Rule::available : Rule::widest;
 }
 
 /// srun's default: a task a node, or as many as --ntasks-per-node says or -c leaves room for.
@@ -141,6 +144,9 @@ bool may_need_whole_nodes(const Options& options, const SrunFlags& flags, const 
 void overcommit(Request& request, const Allocation& allocation) {
   Demand& demand = request.demand;
   const Wish& wish = request.wish;
+  if (wish.tasks > demand.tasks_per_node * length(allocation.nodes)) demand.tasks_per_node = 0;
+  // The map of `like:` may not be known yet.
+  if (wish.tasks == 0 && wish.map.empty()) demand.crowding = kMostCrowding;
   while (demand.crowding < kMostCrowding && !node_count(wish, idle_offers(allocation, demand, wish))) {
     demand.crowding += 1 + demand.crowding / 8;
   }
@@ -177,6 +183,11 @@ void add_wish(Request& request, const Options& options, const SrunFlags& flags, 
   wish.rank0_alone = options.rank0 == Rank0::step;
   wish.order = find_all(finder, options.node_order, "--node-order");
   wish.rule = rule_for(options, flags);
+  if (wish.rule == Rule::pack && !packs_by_size(options) && wish.order.empty()) {
+    // Slurm's own -m pack goes by the order of the nodes.
+    wish.order.resize(allocation.nodes.size());
+    std::iota(wish.order.begin(), wish.order.end(), 0);
+  }
   wish.plane = flags.plane;
   wish.gpus = flags.gpus;
   wish.min_nodes = std::max(flags.min_nodes, 1);
@@ -198,7 +209,7 @@ void add_wish(Request& request, const Options& options, const SrunFlags& flags, 
                                  : default_tasks(flags, wish, idle_offers(allocation, flags.demand, wish));
   }
   if (may_need_whole_nodes(options, flags, allocation, request)) request.demand.all_cpus = true;
-  if (flags.overcommit && (wish.tasks > 0 || !wish.map.empty())) overcommit(request, allocation);
+  if (flags.overcommit) overcommit(request, allocation);
 }
 
 }  // namespace steplace

@@ -71,6 +71,8 @@ struct Options {
   std::string lane;
   int lane_cap = 0;
   bool show_map = false;
+  /// --show-map with --test-only.
+  bool dry_run = false;
   bool report_bindings = false;
   bool track = false;
 
@@ -80,10 +82,8 @@ struct Options {
   std::string job_option;
 
   /// Whether the step needs us to pick its nodes.
-  [[nodiscard]] bool steers() const {
-    return exclusive || shares_with_any || show_map || !job_option.empty();
-  }
-  [[nodiscard]] bool any() const { return steers() || report_bindings || track; }
+  [[nodiscard]] bool steers() const { return exclusive || shares_with_any || dry_run || !job_option.empty(); }
+  [[nodiscard]] bool any() const { return steers() || show_map || report_bindings || track; }
 };
 
 Options parse_options(const GivenOptions& given);

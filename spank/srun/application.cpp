@@ -1,8 +1,7 @@
 #include "spank/srun/application.hpp"
 
-#include <unistd.h>
-
 #include "common/base/error.hpp"
+#include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 #include "common/ledger/ancestry.hpp"
 #include "common/ledger/history.hpp"
@@ -19,12 +18,19 @@ Application::Application(Options options, SrunFlags flags, const std::string& sh
     : options_(std::move(options)),
       flags_(std::move(flags)),
       links_(options_.links),
-      parent_(marked_step(job)),
-      has_marker_(parent_.has_value()),
+      enclosing_(enclosing_steps(job)),
+      has_marker_(marked_step(job).has_value()),
       steerable_(steerable),
       restarted_(restarted) {
-  check_compatible(options_, flags_);
-  if (!parent_) parent_ = step_above(getpid(), job);
+  try {
+    check_compatible(options_, flags_);
+    read_placement(shelf, job);
+  } catch (const Error& error) {
+    fault_ = error.what();
+  }
+}
+
+void Application::read_placement(const std::string& shelf, std::uint32_t job) {
   const std::string& source = options_.placement_source;
   if (options_.placement == Placement::file) host_file_ = read_host_file(source);
   if (options_.placement != Placement::like) return;
@@ -38,12 +44,12 @@ Application::Application(Options options, SrunFlags flags, const std::string& sh
     links_.push_back(link);
     return;
   }
-  const auto past = recall(shelf, other_job, link);
+  const auto past = recall_from_other_job(shelf, other_job, link);
   if (!past) {
     fail("{}: {}; 'steplace status --all {}' lists the steps that were tracked", options_.placing_option,
          list_ledgers(shelf, other_job).empty()
              ? formatted("you have no ledger of job {}", other_job)
-             : formatted("no step '{}' of job {} has ended", link.name, other_job),
+             : formatted("no step '{}' of job {} has run", link.name, other_job),
          other_job);
   }
   other_jobs_map_ = past->map;
@@ -51,7 +57,7 @@ Application::Application(Options options, SrunFlags flags, const std::string& sh
 
 Request Application::basic(const State& state) const {
   Request request = basic_request(options_, flags_);
-  request.ancestors = ancestors_under(state, parent_);
+  request.ancestors = ancestors_under(state, enclosing_);
   return request;
 }
 
@@ -81,7 +87,8 @@ Picker Application::picker_for_plain(const Changes& changes, Request& request) c
   return otherwise;
 }
 
-Ticket Application::submit(Ledger& ledger, Changes& changes) const {
+Request Application::full(const Changes& changes) const {
+  if (!fault_.empty()) throw Error(fault_);
   const Allocation& allocation = changes.state().allocation;
   Request request = basic(changes.state());
   if (options_.steers() && steerable_) {
@@ -90,7 +97,26 @@ Ticket Application::submit(Ledger& ledger, Changes& changes) const {
   } else {
     request.picker = picker_for_plain(changes, request);
   }
-  return ledger.enter(changes, std::move(request), links_);
+  if (request.picker == Picker::slurm_when_calm) {
+    const int nodes = length(allocation.nodes);
+    request.wish = {.tasks = nodes, .min_nodes = nodes};
+    request.demand = {.overlap = true};
+  }
+  return request;
+}
+
+Ticket Application::submit(Ledger& ledger, Changes& changes) const {
+  Request request = basic(changes.state());
+  std::string refusal;
+  try {
+    request = full(changes);
+  } catch (const Error& error) {
+    refusal = error.what();
+  }
+  // A refused step is entered too, or --after-step=ok: would go by an older one of its name.
+  const Ticket ticket = ledger.enter(changes, std::move(request), links_);
+  if (!refusal.empty()) refuse(changes, *changes.state().find(ticket), refusal);
+  return ticket;
 }
 
 Ticket Application::submit_late(Ledger& ledger, Changes& changes) const {

@@ -20,14 +20,16 @@ class Application {
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const SrunFlags& flags() const { return flags_; }
 
-  /// Enters the step as one that is yet to be created.
+  /// Enters the step as one that is yet to be created. It may be refused at once.
   Ticket submit(Ledger& ledger, Changes& changes) const;
 
   /// Enters a step that Slurm has created already.
   Ticket submit_late(Ledger& ledger, Changes& changes) const;
 
  private:
+  void read_placement(const std::string& shelf, std::uint32_t job);
   [[nodiscard]] Request basic(const State& state) const;
+  [[nodiscard]] Request full(const Changes& changes) const;
   [[nodiscard]] RankMap fixed_map(const Allocation& allocation) const;
   [[nodiscard]] Picker picker_for_plain(const Changes& changes, Request& request) const;
 
@@ -36,7 +38,9 @@ class Application {
   std::vector<Link> links_;
   std::string host_file_;
   NamedMap other_jobs_map_;
-  std::optional<int> parent_;
+  /// Why the step is refused whatever the ledger says.
+  std::string fault_;
+  std::vector<int> enclosing_;
   bool has_marker_;
   bool steerable_;
   bool restarted_;

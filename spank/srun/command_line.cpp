@@ -40,6 +40,16 @@ std::string program_name() {
   return command_words().empty() ? "" : base_name(command_words()[0]);
 }
 
+/// srun drops the option if it does not suit the node count, which it takes from -w once the job's is set
+/// aside.
+int typed_tasks_per_node() {
+  auto words = srun_words();
+  words.resize(words.size() - command_words().size());
+  const auto pieces = split(join(words, " "), " =");
+  const auto option = std::find(pieces.rbegin(), pieces.rend(), "--ntasks-per-node");
+  return option == pieces.rend() || option == pieces.rbegin() ? 0 : parse_int(*std::prev(option)).value_or(0);
+}
+
 void merge(Gres& into, const Gres& more) {
   for (const auto& [name, count] : more) into[name] = std::max(into[name], count);
 }
@@ -78,6 +88,7 @@ void read_demand(SrunFlags& flags) {
   demand.threads_per_core = std::max(parse_int(srun::raw_value("threads-per-core")).value_or(0), 0);
   demand.tasks_per_core = count_of("ntasks-per-core");
   demand.tasks_per_node = count_of("ntasks-per-node");
+  if (demand.tasks_per_node == 0 && flags.min_nodes == 0) demand.tasks_per_node = typed_tasks_per_node();
   demand.all_cpus = !flags.has_cpus_per_task && srun::raw_value("exact") != "set";
   demand.overlap = srun::is_set("overlap") || srun::is_set("external-launcher");
   if (site::tracks_memory()) {
@@ -181,7 +192,7 @@ void InheritedNodeCount::set_aside() {
   srun::reset("nodes");
 }
 
-void InheritedNodeCount::put_back() {
+void InheritedNodeCount::put_back() const {
   if (count_ == 0 || srun::is_typed('N')) return;
   const int tasks = count_of("ntasks");
   // srun has derived a task count from the missing node count, and now has to do that again.

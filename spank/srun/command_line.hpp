@@ -35,7 +35,7 @@ class InheritedNodeCount {
  public:
   void set_aside();
   /// For a step that Slurm places after all.
-  void put_back();
+  void put_back() const;
   [[nodiscard]] int count() const { return count_; }
 
  private:

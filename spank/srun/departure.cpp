@@ -13,7 +13,7 @@ namespace {
 /// The controller hears of an ordinary end within moments of srun. Only then is it worth asking the nodes.
 bool outlives_srun(const Step& step, std::uint32_t job) {
   using std::chrono::milliseconds;
-  std::vector<Suspect> suspect{{step, true}};
+  std::vector<Suspect> suspect{{step}};
   try {
     for (milliseconds pause(4); suspect[0].exists && pause <= milliseconds(256); pause *= 4) {
       std::this_thread::sleep_for(pause);

@@ -58,7 +58,7 @@ std::optional<Landing> land(Ledger& ledger, const Application& application, int 
     const Floor floor(state, changes.time());
     landing.conflict = find_conflict(state, floor, *mine, ranks);
     if (!landing.conflict.empty()) {
-      end(changes, *mine, kUnknown);
+      send_back(changes, *mine);
       return;
     }
     start(changes, *mine, id, ranks);

@@ -85,9 +85,9 @@ void Session::before_creation() {
   read_options();
   job_ = enclosing_job();
   makes_allocation_ = !job_;
+  options_.dry_run = srun::is_set("test-only") && options_.show_map && job_;
   check_usable();
-  const bool is_dry_run = srun::is_set("test-only") && options_.show_map && job_;
-  takes_part_ = is_dry_run || !srun::is_set("test-only");
+  takes_part_ = options_.dry_run || !srun::is_set("test-only");
   if (srun::is_set("pty")) restart_.remember_terminal();
 
   if (restart_.after()) job_ = restart_.after();
@@ -123,13 +123,14 @@ void Session::sparing_plain_steps(const Work& work) {
 }
 
 void Session::queue_up() {
+  hand_down_ancestry(*job_);
   if (!options_.any()) mark_.emplace(*job_);
   if (!find_ledger(true)) return;
   // Which job a heterogeneous step belongs to is known only once it is created.
   if (is_heterogeneous() && !restart_.after()) return ledger_.reset();
   application_.emplace(options_, read_flags(inherited_nodes_), shelf_, *job_, !is_heterogeneous(),
                        restart_.after().has_value());
-  if (srun::is_set("test-only")) {
+  if (options_.dry_run) {
     for (const auto& line : dry_run(*ledger_, *application_)) std::puts(line.c_str());
     std::exit(0);
   }

@@ -93,7 +93,13 @@ Micros Waiter::next_pause(Micros last) const {
 
 std::optional<Grant> Waiter::wait(std::optional<int> patience, bool quiet) {
   const Micros arrived = now();
+  // Only waiters patrol, so a step whose srun was killed may still be in the ledger.
+  if (application_->options().rank0 == Rank0::step) ledger_->patrol();
   if (!visit(patience.has_value())) return std::nullopt;
+  if (!grant_ && patience) {
+    ledger_->patrol();
+    if (!visit(true)) return std::nullopt;
+  }
   if (grant_) return grant_;
 
   const InterruptibleWait sleeper(ledger_->doorbell());
@@ -111,7 +117,8 @@ std::optional<Grant> Waiter::wait(std::optional<int> patience, bool quiet) {
     if (InterruptibleWait::signal() != 0) break;
 
     const bool is_due = now() >= due;
-    if ((is_due || ledger_->has_news_of(ticket_) || ledger_->patrol()) && !visit(is_due)) return std::nullopt;
+    if ((is_due || ledger_->has_news_of(ticket_) || ledger_->patrol_if_due()) && !visit(is_due))
+      return std::nullopt;
     if (!grant_ && is_due && due == say_at) {
       tell(formatted("step {} {}", application_->flags().name, reason_.sentence()));
       say_at = kNever;

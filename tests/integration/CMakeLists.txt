@@ -9,10 +9,13 @@ foreach(script IN LISTS scripts)
     add_test(NAME ${topic}.${name}
       COMMAND sh -c "PATH=\"$0:$PATH\" exec \"$@\"" "$<TARGET_FILE_DIR:steplace>" "${script}" test_${name})
     set_tests_properties(${topic}.${name} PROPERTIES
-      LABELS integration TIMEOUT 180 SKIP_RETURN_CODE 77
+      LABELS integration TIMEOUT 120 SKIP_RETURN_CODE 77
       ENVIRONMENT "MPI_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR};KERNEL_FOLDER=${PROJECT_BINARY_DIR}/kernel")
   endforeach()
 endforeach()
+
+# The emulator is slow.
+set_tests_properties(two_sockets.moved_ranks_keep_their_cpus PROPERTIES TIMEOUT 900 PROCESSORS 2)
 
 # The MPI programs, once for each library that is installed. The tests of a missing one are skipped.
 find_package(PkgConfig REQUIRED)
@@ -27,6 +30,9 @@ foreach(library openmpi mpich)
       add_executable(${program}.${library} "${source}")
       target_compile_definitions(${program}.${library} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
       target_link_libraries(${program}.${library} PRIVATE PkgConfig::${library})
+      if(library STREQUAL mpich)
+        target_sources(${program}.${library} PRIVATE quick_finalize.cpp)
+      endif()
     endforeach()
   endif()
 endforeach()

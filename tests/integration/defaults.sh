@@ -84,4 +84,11 @@ test_each_array_task_has_its_own_ledger() {
   for task in 3 4; do expect_equal task$task "$(steplace status --all --json 1_$task | jq -r '.steps[].name')"; done
 }
 
+test_job_defaults_stay_with_their_job() {
+  in_sandbox -N3
+  salloc --quiet -N1 --exclusive --node-exclusive sbatch --quiet -N2 -n4 -o inner.out --wrap 'srun -n2 hostname'
+  await has_ended 2
+  expect_equal 2 "$(sort -u inner.out | wc -l)"
+}
+
 run_test "$@"

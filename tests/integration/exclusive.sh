@@ -71,6 +71,7 @@ test_plain_step_that_lands_on_a_held_node_starts_over() {
   hold a -n1
   # It is pending in the controller, which knows nothing of what the ledger grants.
   launch pending -n1
+  await has_had_creates 2
   enqueue x --node-exclusive -n1
   await grep -q 'x waits' x.err
   finish a
@@ -82,8 +83,8 @@ test_plain_step_that_lands_on_a_held_node_starts_over() {
   await no_steps_in_slurm
 }
 
-no_steps_in_slurm() {
-  [[ -z $(squeue -hs) ]]
+has_had_creates() {
+  (($(requests REQUEST_JOB_STEP_CREATE) >= $1))
 }
 
 test_sruns_on_other_hosts_use_the_same_queue() {
@@ -127,6 +128,7 @@ test_uneven_nodes() {
   expect_equal n3 "$(map_of --node-exclusive -n1)"
   expect_equal "n1 n1 n1" "$(map_of --node-exclusive -n3)"
   expect_equal "n1 n2 n2" "$(map_of --node-exclusive -n3 -c4)"
+  expect_equal "n1 n2 n3" "$(map_of --node-exclusive -n3 --ntasks-per-node 1 -w n2)"
 }
 
 test_arbitrary_map_queues_for_its_own_nodes() {
@@ -167,6 +169,45 @@ test_200_mixed_steps_on_8_nodes() {
   for pid in "${pids[@]}"; do wait "$pid"; done
   expect_no_breach
   expect_equal 200 "$(awk '$1 == "end" && $3 == 0' tasks.log | wc -l)"
+}
+
+test_step_that_starts_over_keeps_its_dependents() {
+  in_job -N2
+  hold a --track-steps -N1 -n1 -w n1
+  enqueue pending -N1 -n1 -w n1
+  enqueue dependent --after-step=ok:pending -n1 -w n2
+  enqueue x --node-exclusive -n1 -w n1
+  await grep -q 'x waits' x.err
+  finish a
+  await grep -q 'starts over' pending.err
+  finish x pending dependent
+  expect_equal "a x pending dependent" "$(start_order)"
+}
+
+test_queued_plain_steps_keep_their_layout() {
+  in_job -N4
+  local flags=("-N1-2 -n2" "-N2-3 -n4" "-N2 -n3 -m cyclic" "-N2 -n3 -m block,pack" "-N1 -n5 -O")
+  layouts() {
+    for each in "${flags[@]}"; do
+      read -ra words <<<"$each"
+      map_of "${words[@]}" "$@"
+    done
+  }
+  plain=$(layouts --overlap)
+  expect_equal "$plain" "$(layouts --overlap --show-map 2>/dev/null)"
+  hold x --node-exclusive -n1 -w n4
+  expect_equal "$plain" "$(layouts)"
+  finish x
+}
+
+test_unsteerable_step_and_its_exclusive_dependent() {
+  in_job -N3 --cpus 2,8,4
+  hold x --node-exclusive -n1 -w n1
+  launch plain -N3 -n3 -c4
+  await grep -q 'starts over' plain.err
+  enqueue xafter --node-exclusive -n1 --after-step=plain
+  finish x plain xafter
+  expect_no_breach
 }
 
 run_test "$@"

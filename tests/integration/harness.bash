@@ -195,6 +195,10 @@ batch() {
   cat "batch-$job.out"
 }
 
+no_steps_in_slurm() {
+  [[ -z $(squeue -hs) ]]
+}
+
 has_ended() {
   [[ -z $(squeue -hj "$1") ]]
 }

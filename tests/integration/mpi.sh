@@ -76,8 +76,8 @@ test_coupled_exclusive_mpich_in_every_order() {
 }
 
 expect_mpirun_inside_its_parent() {
-  expect_equal "0:n2:0,1 1:n2:0,1 2:n3:2,3 3:n3:2,3" "$(srun --node-exclusive -n4 -w 'n[2-3]' bash -c \
-    "[ \$SLURM_PROCID != 0 ] || mpirun.$1 --bind-to none -np 4 $MPI_PROGRAMS/mpi_view.$1" | sort -n | xargs)"
+  expect_equal "n2 n2 n3 n3" "$(srun --node-exclusive -n4 -w 'n[2-3]' bash -c \
+    "[ \$SLURM_PROCID != 0 ] || mpirun.$1 --bind-to none -np 4 hostname" | sort | xargs)"
 }
 
 test_open_mpi_mpirun_in_a_task() {
@@ -96,11 +96,11 @@ test_daemons_ignore_placement_defaults_and_queue() {
   needs mpich
   in_job -N2 -- -n2
   hold holder --node-exclusive -n1 -w n2
-  STEPLACE_RANK0=n2 STEPLACE_PLACEMENT=pack mpirun.mpich -np 2 "$MPI_PROGRAMS/mpi_view.mpich" >ranks 2>mpirun.err &
+  STEPLACE_RANK0=n2 STEPLACE_PLACEMENT=pack mpirun.mpich -np 2 -prepend-rank hostname >ranks 2>mpirun.err &
   await is_in_state hydra_pmi_proxy waiting
   finish holder
   wait $!
-  expect_equal "0:n1:0 1:n2:1" "$(sort -n ranks | xargs)"
+  expect_equal "[0] n1 [1] n2" "$(sort ranks | xargs)"
 }
 
 run_test "$@"

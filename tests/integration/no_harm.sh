@@ -13,6 +13,7 @@ test_same_output_status_and_requests() {
     return
   fi
   in_job
+  sdiag --reset >/dev/null
   for flags in -n1 -n5 "-n4 -m cyclic" "-N2 -c2 -n2" "-n2 -m arbitrary -w n3,n1" "-N1 -x n1"; do
     read -ra words <<<"$flags"
     map_of --overlap "${words[@]}"

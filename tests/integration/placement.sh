@@ -55,6 +55,8 @@ test_like_repeats_a_map() {
   srun -J other -N2 -n4 -x n1 -m cyclic true
   for name in stage 0 1.0 1.stage; do expect_equal "n3 n1 n3" "$(map_of --placement=like:$name)"; done
   expect_equal "n2 n3 n2 n3" "$(map_of --placement=like:other --node-exclusive)"
+  srun -J crowded -O -N1 -n3 -w n2 true
+  expect_equal "n2 n2 n2" "$(map_of --placement=like:crowded -O)"
   expect_refusal "the map has 3 tasks, but -n asks for 2" --placement=like:stage -n2
   expect_refusal "the map puts 2 tasks \(2 CPUs a task\) on n3, where job 1 has room for 1" --placement=like:stage -c2
 }
@@ -111,7 +113,10 @@ test_requeue_comes_back_to_the_same_nodes() {
   sbatch --quiet -N2 --exclusive --requeue --open-mode=append -o job.out <<'JOB'
 #!/bin/bash
 if [[ -z $SLURM_RESTART_COUNT ]]; then
-  srun -J stage --rank0=n4 -n3 true
+  srun -J stage --rank0=n4 -n3 bash -c 'touch staged; sleep infinity' &
+  until [[ -e staged ]]; do sleep 0.03; done
+  # The ledger never hears of this step's end.
+  kill -KILL $!
   touch blocker.go
   steplace requeue
   sleep infinity

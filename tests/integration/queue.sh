@@ -185,4 +185,18 @@ test_why_names_who_has_the_memory() {
   expect_equal "No step of job 1 is waiting." "$(steplace why)"
 }
 
+test_ok_sees_refusals_and_quick_failures() {
+  in_job -N2
+  srun -J prepare --track-steps true
+  expect_error "no node 'nope'" srun -J prepare --rank0=nope true
+  expect_refusal "step prepare failed with status 1" --after-step=ok:prepare
+  hold sweep -N1 -n1
+  srun -J sweep -N1 -n1 "$TASK" failing hold 4 2>/dev/null &
+  await has_started failing
+  enqueue merge --after-step=ok:sweep -n1
+  touch failing.go
+  expect_status 1 merge
+  finish sweep
+}
+
 run_test "$@"

@@ -126,4 +126,30 @@ test_joiner_passes_a_reservation() {
   finish joiner hub wide
 }
 
+test_nothing_waits_for_a_grandparent_from_before_the_ledger() {
+  in_job -N2
+  expect_equal "n1 n2" "$(srun -N1 -n1 -w n1 srun --overlap --cpu-bind=none -N1 -n1 -w n2 \
+    srun --node-exclusive --immediate=20 -N2 -n2 hostname | sort | xargs)"
+}
+
+test_joiner_of_a_nested_hub() {
+  in_job -N2
+  srun -J parent --node-exclusive -n1 srun -J hub "$TASK" hub hold &
+  await has_started hub
+  expect_equal n1 "$(map_of --rank0=step:hub -n1 --immediate)"
+  touch hub.go
+  wait $!
+}
+
+test_joiner_and_stranger_never_get_the_same_gpu() {
+  in_job -N1 --cpus 4 --gpus 2 -- --gres=gpu:2
+  hold hub --track-steps -n1 -c1 --gres=none
+  hold joiner --rank0=step:hub -n1 -c1 --gres=gpu:1
+  enqueue stranger -n1 -c1 --gres=gpu:1
+  finish joiner
+  await has_started stranger
+  enqueue second --rank0=step:hub -n1 -c1 --gres=gpu:1
+  finish stranger second hub
+}
+
 run_test "$@"

@@ -160,4 +160,27 @@ is_running() {
   [[ $(squeue -hj "$1" -o %T) == RUNNING ]]
 }
 
+test_immediate_sees_past_a_killed_holder() {
+  in_job -N1 --plugin-arg name_wait=0
+  for check in immediate join; do
+    hold $check --node-exclusive -n1
+    kill -KILL "${SRUN_PID[$check]}"
+    await no_steps_in_slurm
+    if [[ $check == join ]]; then expect_refusal "no such step" --rank0=step:join; else srun --immediate true; fi
+  done
+}
+
+test_stopped_srun_that_is_pending_in_slurm_keeps_its_dependents() {
+  in_job -N2
+  hold a --track-steps -N1 -n1 -w n1
+  enqueue pending -N1 -n1 -w n1
+  enqueue dependent --after-step=pending -n1 -w n2
+  kill -STOP "${SRUN_PID[pending]}"
+  await grep -q '"event":"lapsed"' "$(ledger_folder)/journal.jsonl"
+  expect_waiting dependent
+  kill -CONT "${SRUN_PID[pending]}"
+  finish a pending dependent
+  expect_equal "a pending dependent" "$(start_order)"
+}
+
 run_test "$@"

@@ -41,8 +41,12 @@ class Judge {
     if (one.request.shares_with_any || other.request.shares_with_any) return true;
     if (one.descends_from(other) || other.descends_from(one)) return true;
     const auto asks_for = [&](const Step& a, const Step& b) {
-      const bool joined =
-          a.progress.meeting_node == node && (a.progress.hub == b.ticket || a.progress.hub == b.progress.hub);
+      const auto is_at_or_under_b = [&](const auto& entry) {
+        const Step& fellow = entry.second;
+        return (fellow.ticket == a.progress.hub || fellow.progress.hub == a.progress.hub) &&
+               (fellow.ticket == b.ticket || fellow.descends_from(b));
+      };
+      const bool joined = a.progress.meeting_node == node && any_of(all_, is_at_or_under_b);
       return a.ticket != b.ticket && (joined || a.links_to(LinkKind::share, b.ticket));
     };
     return any_of(line_of(one), [&](const Step* a) {
@@ -67,6 +71,11 @@ class Judge {
         return "ran too soon";
     }
     if (step.request.lane_cap > 0 && length(lane_nodes) > step.request.lane_cap) return "lane over its cap";
+    return judge_map(step);
+  }
+
+  static std::string judge_map(const Step& step) {
+    const auto nodes = nodes_of(step.progress.map);
     const Wish& wish = step.request.wish;
     if (wish.tasks > 0 && task_count(step.progress.map) != wish.tasks) return "wrong task count";
     if (!wish.rank0.empty() && !contains(wish.rank0, nodes[0])) return "rank 0 astray";

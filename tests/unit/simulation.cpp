@@ -16,11 +16,10 @@ Simulation::Simulation(int seed, int steps) : dice_(seed) {
   }
   policy_.backfill = !dice_.one_in(5);
   policy_.recall = [this](const Link& link) -> std::optional<PastStep> {
-    for (auto step = ended_.rbegin(); step != ended_.rend(); ++step) {
-      if (may_mean(link, *step, 42))
-        return PastStep{*step, "", with_names(step->progress.map, state_.allocation)};
-    }
-    return std::nullopt;
+    const auto step = std::find_if(ended_.rbegin(), ended_.rend(),
+                                   [&](const Step& some) { return may_mean(link, some, 42); });
+    if (step == ended_.rend()) return std::nullopt;
+    return PastStep{*step, "", with_names(step->progress.map, state_.allocation)};
   };
   const int span = dice_.between(1, 600);
   for (int step = 0; step < steps; ++step) {
