@@ -59,9 +59,9 @@ void set_up_network() {
   bring_up(control.get(), "lo", "127.0.0.1");
   // getaddrinfo finds nothing on a host whose only address is 127.0.0.1.
   bring_up(control.get(), "lo:1", "127.0.0.2");
-  // Open MPI refuses to run on loopback alone. This bridge leads nowhere; all else works on a kernel without
-  // one.
-  if (ioctl(control.get(), SIOCBRADDBR, "br0") == 0) bring_up(control.get(), "br0", "10.99.0.1");
+  // Open MPI refuses to run on loopback alone. This bridge leads nowhere, and all else works without it. Its
+  // range is one that no name server is in, or each look-up would wait for that.
+  if (ioctl(control.get(), SIOCBRADDBR, "br0") == 0) bring_up(control.get(), "br0", "192.0.2.1");
 }
 
 }  // namespace

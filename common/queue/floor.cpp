@@ -141,7 +141,8 @@ int Floor::free_room(const Step& step, NodeIndex node, const Counted& counted) c
   const int tasks = room(demand_on(step, node), host, left);
   if (tasks > 0 || node != step.progress.meeting_node) return tasks;
   // Coupled programs wait for each other, so a joiner's rank 0 comes in whoever has the CPUs and the memory.
-  return std::min(1, room(demand_on(step, node), host, {host.resources.cpus, host.resources.memory_mb, left.gres}));
+  return std::min(
+      1, room(demand_on(step, node), host, {host.resources.cpus, host.resources.memory_mb, left.gres}));
 }
 
 const Step* Floor::enclosure(const Step& step) const {

@@ -15,7 +15,8 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # The emulator is slow.
-set_tests_properties(two_sockets.moved_ranks_keep_their_cpus PROPERTIES TIMEOUT 900 PROCESSORS 2)
+set_tests_properties(two_sockets.moved_ranks_keep_their_cpus two_sockets.own_bindings_fit_inside_cpusets
+  PROPERTIES TIMEOUT 900 PROCESSORS 2)
 
 # The MPI programs, once for each library that is installed. The tests of a missing one are skipped.
 find_package(PkgConfig REQUIRED)

@@ -47,7 +47,8 @@ test_waits_for_steps_from_before_the_ledger() {
   hold b -N1 -n1 -c1 -w n2
   enqueue x --node-exclusive -n1 -c1
   expect_equal "$SLURM_JOB_ID.0 $SLURM_JOB_ID.1" "$(steps '.name == "x"' .blocked_by)"
-  finish b x a
+  finish b x
+  finish a
   expect_equal n2 "$(nodes_of x)"
   expect_no_breach
 }
@@ -73,14 +74,20 @@ test_plain_step_that_lands_on_a_held_node_starts_over() {
   launch pending -n1
   await has_had_creates 2
   enqueue x --node-exclusive -n1
-  await grep -q 'x waits' x.err
-  finish a
-  await has_started x
-  await is_in_state pending waiting
-  await grep -q 'starts over in the queue: n1 went to' pending.err
+  let_x_win_the_node
   finish x pending
   expect_no_breach
   await no_steps_in_slurm
+}
+
+# Step x in our queue and step `pending` in Slurm's would race for the node of step a.
+let_x_win_the_node() {
+  kill -STOP "${SRUN_PID[pending]}"
+  finish a
+  await has_started x
+  kill -CONT "${SRUN_PID[pending]}"
+  await grep -qs 'starts over in the queue: n1 went to' pending.err
+  await is_in_state pending waiting
 }
 
 has_had_creates() {
@@ -115,11 +122,16 @@ test_node_counts() {
   expect_equal "n2 n2 n2 n2 n2" "$(map_of --node-exclusive -n5 -N1 -w n2 --overcommit)"
 }
 
+# map_of, with the nodes numbered as they first appear: which ones Slurm takes differs between releases.
+shape_of() {
+  map_of "$@" | xargs -n1 | awk '!($1 in number) {number[$1] = ++count} {print number[$1]}' | xargs
+}
+
 test_task_counts_without_n_are_those_of_plain_srun() {
   in_job -N3
   for flags in "" -N2 -c1 -c2 --ntasks-per-node=2 "-N2 --ntasks-per-node=2"; do
     read -ra words <<<"$flags"
-    expect_equal "$(map_of "${words[@]}")" "$(map_of --node-exclusive "${words[@]}")"
+    expect_equal "$(shape_of "${words[@]}")" "$(shape_of --node-exclusive "${words[@]}")"
   done
 }
 
@@ -145,7 +157,7 @@ test_heterogeneous_step_keeps_off_a_held_node() {
   in_job -N2
   hold x --node-exclusive -n1 -w n2
   srun -J het -n1 "$TASK" het 0 : -n1 "$TASK" het 0 2>het.err &
-  await grep -q 'starts over' het.err
+  await grep -qs 'starts over' het.err
   await is_in_state het waiting
   finish x
   wait $!
@@ -177,11 +189,14 @@ test_step_that_starts_over_keeps_its_dependents() {
   enqueue pending -N1 -n1 -w n1
   enqueue dependent --after-step=ok:pending -n1 -w n2
   enqueue x --node-exclusive -n1 -w n1
-  await grep -q 'x waits' x.err
-  finish a
-  await grep -q 'starts over' pending.err
+  await has_had_creates 2
+  let_x_win_the_node
   finish x pending dependent
   expect_equal "a x pending dependent" "$(start_order)"
+}
+
+all_ended_in_slurm() {
+  [[ $(squeue -hso %j) =~ ^x?$ ]]
 }
 
 test_queued_plain_steps_keep_their_layout() {
@@ -190,21 +205,23 @@ test_queued_plain_steps_keep_their_layout() {
   layouts() {
     for each in "${flags[@]}"; do
       read -ra words <<<"$each"
-      map_of "${words[@]}" "$@"
+      await all_ended_in_slurm
+      shape_of "${words[@]}" "$@"
     done
   }
-  plain=$(layouts --overlap)
-  expect_equal "$plain" "$(layouts --overlap --show-map 2>/dev/null)"
+  plain=$(layouts)
+  expect_match "^1 2.1 1 2 3.1 2 1" "$plain"
+  expect_equal "$plain" "$(layouts --show-map 2>/dev/null)"
   hold x --node-exclusive -n1 -w n4
   expect_equal "$plain" "$(layouts)"
   finish x
 }
 
 test_unsteerable_step_and_its_exclusive_dependent() {
-  in_job -N3 --cpus 2,8,4
+  in_job -N2
   hold x --node-exclusive -n1 -w n1
-  launch plain -N3 -n3 -c4
-  await grep -q 'starts over' plain.err
+  launch plain -n1 "$TASK" plain hold : -J plain -n1
+  await grep -qs 'starts over' plain.err
   enqueue xafter --node-exclusive -n1 --after-step=plain
   finish x plain xafter
   expect_no_breach

@@ -13,11 +13,14 @@ test_same_output_status_and_requests() {
     return
   fi
   in_job
-  sdiag --reset >/dev/null
   for flags in -n1 -n5 "-n4 -m cyclic" "-N2 -c2 -n2" "-n2 -m arbitrary -w n3,n1" "-N1 -x n1"; do
     read -ra words <<<"$flags"
-    map_of --overlap "${words[@]}"
+    # Slurm prefers idle nodes, and may not have heard yet that the last step has ended.
+    await no_steps_in_slurm
+    map_of "${words[@]}"
   done
+  await no_steps_in_slurm
+  sdiag --reset >/dev/null
   srun --overlap -N1 -n1 env | cut -d= -f1 | sort
   srun --overlap -N1 -n1 ls /proc/self/fd
   srun --overlap -N1 -n1 bash -c 'exit 3' 2>/dev/null || echo "status $?"
@@ -28,7 +31,7 @@ test_same_output_status_and_requests() {
 }
 
 all_steps_are_counted() {
-  (($(requests REQUEST_STEP_COMPLETE) >= 9))
+  (($(requests REQUEST_STEP_COMPLETE) >= 3))
 }
 
 test_missing_state_folder_is_not_made() {

@@ -113,7 +113,7 @@ test_failed_dependency() {
   enqueue check --after-step=ok:build -n1
   enqueue publish --after-step=ok:check -n1
   enqueue tidy --after-step=build -n1
-  await grep -q waits publish.err
+  await grep -qs waits publish.err
   touch build.go
   expect_status 1 check
   expect_status 1 publish
@@ -167,7 +167,7 @@ test_why_names_who_has_the_gres() {
   hold first -n1 -c1
   enqueue second --track-steps -n1 -c1
   expect_match "the GRES of n1 \(gpu\) are held by 1.0 \(first\).*Hint: .*--gres=none" "$(steplace why second)"
-  await grep -q "steplace: step second waits .* held by 1.0 (first)" second.err
+  await grep -qs "steplace: step second waits .* held by 1.0 (first)" second.err
   expect_equal 1.0 "$(steplace why --json second | jq -r '.steps[0].blocked_by[]')"
   finish first second
 }

@@ -1,5 +1,5 @@
-// Debian 12's MPICH now and then hangs in MPI_Finalize over TCP, with or without steplace: a rank waits for a peer
-// that has stopped listening. Linked into the tests' programs, this ends them without that exchange.
+// Debian 12's MPICH now and then hangs in MPI_Finalize over TCP, with or without steplace: a rank waits for a
+// peer that has stopped listening. Linked into the tests' programs, this ends them without that exchange.
 
 #include <mpi.h>
 #include <unistd.h>
@@ -18,8 +18,8 @@ int MPI_Finalize() {
 
   // No rank may close its sockets while another is still in that barrier.
   const auto mark_of = [](int some) {
-    return std::string("finalized.") + std::getenv("SLURM_JOB_ID") + "." + std::getenv("SLURM_STEP_ID") + "." +
-           std::to_string(some);
+    return std::string("finalized.") + std::getenv("SLURM_JOB_ID") + "." + std::getenv("SLURM_STEP_ID") +
+           "." + std::to_string(some);
   };
   std::filesystem::create_directory(mark_of(rank));
   for (int other = 0; other < size; ++other) {

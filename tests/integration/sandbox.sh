@@ -54,7 +54,12 @@ has_no_processes() {
   [[ -z $(find /proc -maxdepth 3 -path '/proc/[0-9]*/ns/pid' -lname "${1//[][]/?}" 2>/dev/null) ]]
 }
 
+needs_user_namespaces() {
+  unshare --user --map-root-user true 2>/dev/null || skip "this machine forbids user namespaces"
+}
+
 test_installed_copy_works_without_root() {
+  needs_user_namespaces
   prefix=$(mktemp -d /tmp/'any prefix.XXXXXX')
   trap 'rm -r "$prefix"' EXIT
   chmod 755 "$prefix"
@@ -68,6 +73,7 @@ test_installed_copy_works_without_root() {
 }
 
 test_says_when_user_namespaces_are_forbidden() {
+  needs_user_namespaces
   expect_error "needs user namespaces, and this machine forbids them" unshare --user --map-root-user bash -c \
     'echo 0 >/proc/sys/user/max_user_namespaces; exec setpriv --bounding-set=-all --inh-caps=-all steplace sandbox -- true'
 }

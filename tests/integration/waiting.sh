@@ -19,9 +19,9 @@ test_waiters_say_why_once_and_ask_nothing_meanwhile() {
   before=$(requests)
   launch first --node-exclusive -n1
   launch quiet --node-exclusive -n1 --quiet
-  await grep -q waits first.err
+  await grep -qs waits first.err
   launch second -n1
-  await grep -q waits second.err
+  await grep -qs waits second.err
   expect_equal "$before" "$(requests)"
   finish sim first quiet second
   expect_equal "srun: steplace: step first waits for 1 node of its own: n1 is held by 1.0 (sim)" "$(cat first.err)"
@@ -78,7 +78,7 @@ test_failed_create_frees_its_nodes() {
 test_step_that_srun_leaks_is_removed() {
   in_job -N1
   for option in --node-exclusive --rank0=n1; do
-    expect_error "Could not open stdout" srun $option -n1 -o /missing/x true
+    expect_error "Could not open stdout" srun $option -n1 -o /proc/missing/x true
     expect_equal "" "$(squeue -hs)$(steps true .name)"
   done
   srun --immediate -n1 true
@@ -128,7 +128,7 @@ test_orphaned_step_keeps_its_node() {
   set +m
   enqueue xnext --node-exclusive -n1
   kill -KILL -- "-${SRUN_PID[xorphan]}"
-  await grep -q '"event":"orphaned"' "$(ledger_folder)/journal.jsonl"
+  await grep -qs '"event":"orphaned"' "$(ledger_folder)/journal.jsonl"
   is_in_state xorphan orphaned
   expect_waiting xnext
   touch xorphan.go
@@ -176,7 +176,7 @@ test_stopped_srun_that_is_pending_in_slurm_keeps_its_dependents() {
   enqueue pending -N1 -n1 -w n1
   enqueue dependent --after-step=pending -n1 -w n2
   kill -STOP "${SRUN_PID[pending]}"
-  await grep -q '"event":"lapsed"' "$(ledger_folder)/journal.jsonl"
+  await grep -qs '"event":"lapsed"' "$(ledger_folder)/journal.jsonl"
   expect_waiting dependent
   kill -CONT "${SRUN_PID[pending]}"
   finish a pending dependent

@@ -41,7 +41,7 @@ TEST(Place, WaitsRatherThanTakeMoreNodes) {
 
 TEST(Place, JoinerPutsOnItsFirstNodeOnlyWhatFitsNowhereElse) {
   Wish wish = wish_for(5, Rule::pack);
-  wish.rank0 = {1};
+  wish.rank0.push_back(1);
   wish.rank0_alone = true;
   EXPECT_EQ(placed(wish, idle({2, 8, 4})), "n2:1 n3:4");
   wish.tasks = 9;
@@ -85,8 +85,8 @@ std::pair<Wish, Offers> random_case(Dice& dice) {
   Wish wish = wish_for(dice.between(1, 20), dice.one_in(2) ? Rule::pack : Rule::fewest);
   wish.plane = dice.between(0, 2);
   if (dice.one_in(4)) wish.min_nodes = wish.max_nodes = dice.between(1, 4);
-  if (dice.one_in(4)) wish.required = {dice.between(0, length(offers) - 1)};
-  if (dice.one_in(4)) wish.rank0 = {dice.between(0, length(offers) - 1)};
+  if (dice.one_in(4)) wish.required.push_back(dice.between(0, length(offers) - 1));
+  if (dice.one_in(4)) wish.rank0.push_back(dice.between(0, length(offers) - 1));
   return {wish, offers};
 }
 
