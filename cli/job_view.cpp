@@ -111,6 +111,7 @@ Json describe_step(const State& state, const Floor& floor, const Step& step) {
       {"blocked_by", blocked_by},
       {"way_out", reason.way_out},
       {"lane", step.request.lane},
+      {"nice", step.request.nice},
       {"wait_seconds", seconds_between(progress.arrived, progress.started != 0 ? progress.started : until)},
       {"run_seconds", seconds_between(progress.started, until)},
       {"exit_status", progress.exit_status == kUnknown ? Json() : Json(progress.exit_status)}};

@@ -85,7 +85,7 @@ void add_sandbox(CLI::App& app, int& status) {
                    "Each node's size in turn: CPUS or SOCKETS:CORES:THREADS, with commas")
       ->capture_default_str();
   command->add_option("--memory", options->memory_mb, "Each node's memory, in MB")
-      ->check(CLI::PositiveNumber)
+      ->check(CLI::Range(1, 1 << 30))
       ->capture_default_str();
   command->add_option("--gpus", options->gpus, "Make-believe GPUs on each node")->check(CLI::Range(0, 64));
   command->add_option("--host-prefix", options->host_prefix,
@@ -114,6 +114,8 @@ int run(int count, char** words) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
+    if (app.get_subcommands().empty() && count > 1)
+      fail("'{}' is not a command; see 'steplace --help'", words[1]);
     fail("{}; see 'steplace --help'", error.what());
   }
   if (app.get_subcommands().empty()) fail("name a command, such as 'steplace status'; see 'steplace --help'");

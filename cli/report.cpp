@@ -127,10 +127,10 @@ int run_report(const ReportOptions& options) {
                 document["tasks"]);
   }
   if (!document["unanswered"].empty()) {
-    print_line(formatted(
-        "Not recorded: tasks on {}. They started before the job had a ledger, have yet to start, or "
-        "their node cannot write to it.",
-        fold_hosts(document["unanswered"])));
+    print_line(
+        formatted("Not recorded: tasks on {}. They have not started, started before the job had a ledger, or "
+                  "could not write to it.",
+                  fold_hosts(document["unanswered"])));
   }
   for (const Json& finding : document["findings"]) {
     print_line(formatted("{} on {}: {}", finding["kind"].get<std::string>(),

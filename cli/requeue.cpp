@@ -22,7 +22,9 @@ int run_requeue(const RequeueOptions& options) {
   // Inside the job, the requeue is what sends this.
   std::signal(SIGTERM, SIG_IGN);
   controller::requeue_on_same_nodes(*target.record);
-  print_line(formatted("Job {} is requeued, and will run on {} again.", target.job, target.record->nodes));
+  const std::string& alias = target.record->run.alias;
+  print_line(formatted("Job {} is requeued, and will run on {} again.",
+                       alias.empty() ? std::to_string(target.job) : alias, target.record->nodes));
   return 0;
 }
 

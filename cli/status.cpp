@@ -1,6 +1,7 @@
 #include "cli/status.hpp"
 
 #include "cli/job_view.hpp"
+#include "common/base/lists.hpp"
 #include "common/slurm/host_list.hpp"
 
 namespace steplace {
@@ -48,8 +49,8 @@ int run_status(const StatusOptions& options) {
   Json document = document_for(target.job);
   document["nodes"] = describe_nodes(view.state);
   Json& steps = document["steps"] = Json::array();
-  for (const Step& step : view.steps(target.step, options.all))
-    steps.push_back(describe_step(view.state, floor, step));
+  const auto shown = view.steps(target.step, options.all);
+  for (const Step& step : shown) steps.push_back(describe_step(view.state, floor, step));
   if (options.json) {
     print_json(document);
     return 0;
@@ -66,6 +67,10 @@ int run_status(const StatusOptions& options) {
   }
   std::vector<Column> columns{{"STEP", "id"},         {"NAME", "name"},         {"STATE", "state"},
                               {"NODES", "node_list"}, {"WAIT", "wait_seconds"}, {"RUN", "run_seconds"}};
+  if (any_of(shown, [](const Step& step) { return !step.request.lane.empty(); }))
+    columns.push_back({"LANE", "lane"});
+  if (any_of(shown, [](const Step& step) { return step.request.nice != 0; }))
+    columns.push_back({"NICE", "nice"});
   if (options.all) columns.push_back({"EXIT", "exit_status"});
   columns.push_back({"REASON", "reason"});
   print_table(columns, steps);

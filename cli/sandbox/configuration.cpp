@@ -154,6 +154,8 @@ Configuration configure(const SandboxOptions& options, const std::string& plugin
   // Before 24.05 cgroups cannot be switched off, but v1 is not touched unless a plugin uses it.
   files["cgroup.conf"] =
       site::slurm_series() < "24.05" ? "CgroupPlugin=cgroup/v1\n" : "CgroupPlugin=disabled\n";
+  // For those who add task/cgroup.
+  files["cgroup.conf"] += "ConstrainCores=yes\n";
   return configuration;
 }
 

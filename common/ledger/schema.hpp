@@ -165,6 +165,7 @@ template <> inline constexpr auto kSchema<State> = std::tuple{
     Field{"last_ticket", &State::last_ticket},
     Field{"nodes_granted", &State::nodes_granted},
     Field{"first", &State::first},
+    Field{"opted_in", &State::opted_in},
     Field{"lanes", &State::lanes},
     Field{"contexts", &State::contexts}};
 // clang-format on

@@ -22,6 +22,13 @@ std::string describe_room(const Offers& offers, const Allocation& allocation) {
   return enumerate(parts, 6);
 }
 
+std::string describe_size(const Node& node) {
+  std::vector<std::string> parts{counted(node.resources.cpus, "CPU")};
+  if (node.resources.memory_mb != kAnyMemory) parts.push_back(formatted("{} MB", node.resources.memory_mb));
+  for (const auto& [name, count] : node.resources.gres) parts.push_back(formatted("{}:{}", name, count));
+  return join(parts, ", ");
+}
+
 std::string describe_nodes(const Wish& wish, const Allocation& allocation) {
   std::string text;
   if (wish.min_nodes > 1 || wish.max_nodes == 1) {
@@ -29,8 +36,7 @@ std::string describe_nodes(const Wish& wish, const Allocation& allocation) {
   } else if (wish.max_nodes > 0 && wish.max_nodes < std::min(wish.tasks, length(allocation.nodes))) {
     text = " on at most " + counted(wish.max_nodes, "node");
   }
-  auto named = wish.required;
-  if (wish.rank0.size() == 1) add_once(named, wish.rank0[0]);
+  const auto named = wish.named_nodes();
   if (!named.empty()) text += " including " + allocation.host_list(named);
   if (wish.gpus > 0) text += " with " + counted(wish.gpus, "GPU");
   return text;
@@ -62,19 +68,37 @@ std::optional<std::string> conflict_with_map(const Wish& wish, const Allocation&
 
 std::string explain_misfit(const Wish& wish, const Demand& demand, const Offers& offers,
                            const Allocation& allocation, const std::string& whose) {
+  const auto named = wish.named_nodes();
+  for (const NodeIndex node : named) {
+    if (!contains(wish.excluded, node)) continue;
+    return formatted(
+        "the step asks for {}, but -x, --relative or --constraint rules that node out; drop one of them",
+        allocation.nodes[node].name);
+  }
+  if (wish.map.empty() &&
+      length(named) > std::min(wish.tasks, wish.max_nodes > 0 ? wish.max_nodes : wish.tasks)) {
+    return formatted("-w and --rank0 name {}, which is more nodes than -N or -n allows; name fewer",
+                     allocation.host_list(named));
+  }
+
   const std::string task = describe_task(demand);
   const std::string detail = task.empty() ? "" : " (" + task + ")";
   for (const Run& share : shares(wish.map)) {
     if (offers[share.node].room >= share.tasks) continue;
     const Node& node = allocation.nodes[share.node];
     return formatted(
-        "the map puts {}{} on {}, where {} has room for {} ({}); use a map that fits, or a larger allocation",
-        counted(share.tasks, "task"), detail, node.name, whose, offers[share.node].room,
-        counted(node.resources.cpus, "CPU"));
+        "the map puts {}{} on {}, where {} has room for {} ({}); use a map that fits, or give it more",
+        counted(share.tasks, "task"), detail, node.name, whose, offers[share.node].room, describe_size(node));
   }
-  return formatted("cannot place {}{}{}: {} has room for {}; ask for less, or for a larger allocation",
-                   counted(wish.tasks, "task"), detail, describe_nodes(wish, allocation), whose,
-                   describe_room(offers, allocation));
+  const Node& largest =
+      *std::max_element(allocation.nodes.begin(), allocation.nodes.end(),
+                        [](const Node& a, const Node& b) { return a.resources.cpus < b.resources.cpus; });
+  return formatted(
+      "cannot place {}{}{}: {} has room for {} ({}{} has {}); ask for less, or give it more",
+      counted(wish.tasks, "task"), detail, describe_nodes(wish, allocation), whose,
+      describe_room(offers, allocation),
+      wish.excluded.empty() ? "" : "the step rules out " + allocation.host_list(wish.excluded) + "; ",
+      largest.name, describe_size(largest));
 }
 
 }  // namespace steplace

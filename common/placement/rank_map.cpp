@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "common/base/format.hpp"
+#include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 
@@ -87,7 +87,14 @@ NamedMap with_names(const RankMap& map, const Allocation& allocation) {
 RankMap with_indexes(const NamedMap& map, const Allocation& allocation, const std::string& asked_by) {
   const NodeFinder finder(allocation);
   RankMap indexed;
-  for (const NamedRun& run : map) append(indexed, {finder.find(run.node, asked_by), run.tasks});
+  for (const NamedRun& run : map) {
+    const auto found = finder.matches(run.node);
+    if (found.size() != 1) {
+      fail("{}: job {} has no node '{}', which the map needs; submit a job that has it, with -w", asked_by,
+           allocation.job, run.node);
+    }
+    append(indexed, {found[0], run.tasks});
+  }
   return indexed;
 }
 

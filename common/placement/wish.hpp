@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "common/base/lists.hpp"
 #include "common/placement/rank_map.hpp"
 
 namespace steplace {
@@ -36,6 +37,13 @@ struct Wish {
   bool rank0_alone = false;
   /// If not empty, exactly this map.
   RankMap map;
+
+  /// The nodes that it cannot do without.
+  [[nodiscard]] std::vector<NodeIndex> named_nodes() const {
+    auto nodes = map.empty() ? required : nodes_of(map);
+    if (rank0.size() == 1) add_once(nodes, rank0[0]);
+    return nodes;
+  }
 
   bool operator==(const Wish&) const = default;
 };

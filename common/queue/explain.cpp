@@ -43,8 +43,7 @@ Reason explain_link(const State& state, const Link& link) {
 std::string describe_needs(const State& state, const Step& step, const Wish& wish, int nodes) {
   if (step.request.picker == Picker::slurm_when_calm)
     return "all nodes to be unheld, as only Slurm can place it";
-  auto named = wish.map.empty() ? wish.required : nodes_of(wish.map);
-  if (wish.rank0.size() == 1) add_once(named, wish.rank0[0]);
+  const auto named = wish.named_nodes();
   std::string text = counted(nodes, "node") + (step.request.exclusive ? " of its own" : "");
   if (!named.empty()) {
     text +=
@@ -180,7 +179,7 @@ bool is_held_back(const Step& step) {
 Reason explain(const State& state, const Floor& floor, const Step& step) {
   Reason reason;
   if (step.progress.paused)
-    return {"its srun", "that is stopped", "resume it with fg or kill -CONT", {}, false};
+    return {"its own srun", "that process is stopped", "resume it with fg or kill -CONT", {}, false};
   if (const Link* link = open_link(state, step)) return explain_link(state, *link);
 
   const Wish wish = Floor::wish_of(step);

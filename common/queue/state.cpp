@@ -28,6 +28,7 @@ void State::apply(const Entry& entry) {
     const Request& request = entry.step.request;
     steps[ticket] = entry.step;
     last_ticket = std::max(last_ticket, ticket);
+    opted_in = opted_in || request.opted_in;
     if (request.lane_cap > 0) lanes[request.lane].cap = request.lane_cap;
     if (!request.context.empty()) add_once(contexts, request.context);
     if (contexts.size() > kContextsKept) contexts.erase(contexts.begin());

@@ -47,6 +47,8 @@ struct State {
   std::int64_t nodes_granted = 0;
   /// The waiter that blocks the queue.
   Ticket first = kNobody;
+  /// Whether any step has had one of our options. Under track=all none may have.
+  bool opted_in = false;
   std::map<std::string, Lane> lanes;
   /// The latest `Request::context`s.
   std::vector<std::string> contexts;

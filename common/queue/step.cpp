@@ -26,7 +26,7 @@ std::string label_of(const Step& step, std::uint32_t job) {
   const Request& request = step.request;
   if (step.progress.id != kUnknown) return formatted("{} ({})", full_id(job, step.progress.id), request.name);
   if (!request.name.empty()) return request.name;
-  return formatted("the step of srun {} on {}", request.owner.process.pid, request.owner.process.host);
+  return formatted("[srun {} on {}]", request.owner.process.pid, request.owner.process.host);
 }
 
 }  // namespace steplace

@@ -183,8 +183,8 @@ void add_wish(Request& request, const Options& options, const SrunFlags& flags, 
   wish.rank0_alone = options.rank0 == Rank0::step;
   wish.order = find_all(finder, options.node_order, "--node-order");
   wish.rule = rule_for(options, flags);
-  if (wish.rule == Rule::pack && !packs_by_size(options) && wish.order.empty()) {
-    // Slurm's own -m pack goes by the order of the nodes.
+  if (wish.order.empty() && !packs_by_size(options) && (wish.rule == Rule::pack || flags.relative > 0)) {
+    // Slurm's own -m pack and --relative go by the order of the nodes.
     wish.order.resize(allocation.nodes.size());
     std::iota(wish.order.begin(), wish.order.end(), 0);
   }

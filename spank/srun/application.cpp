@@ -19,7 +19,6 @@ Application::Application(Options options, SrunFlags flags, const std::string& sh
       flags_(std::move(flags)),
       links_(options_.links),
       enclosing_(enclosing_steps(job)),
-      has_marker_(marked_step(job).has_value()),
       steerable_(steerable),
       restarted_(restarted) {
   try {
@@ -45,12 +44,13 @@ void Application::read_placement(const std::string& shelf, std::uint32_t job) {
     return;
   }
   const auto past = recall_from_other_job(shelf, other_job, link);
+  if (!past && list_ledgers(shelf, other_job).empty()) {
+    fail("{}: you have no ledger of job {}; a job has one if it used a steplace option",
+         options_.placing_option, other_job);
+  }
   if (!past) {
-    fail("{}: {}; 'steplace status --all {}' lists the steps that were tracked", options_.placing_option,
-         list_ledgers(shelf, other_job).empty()
-             ? formatted("you have no ledger of job {}", other_job)
-             : formatted("no step '{}' of job {} has run", link.name, other_job),
-         other_job);
+    fail("{0}: no step '{1}' of job {2} has run; 'steplace status --all {2}' lists its steps",
+         options_.placing_option, link.name, other_job);
   }
   other_jobs_map_ = past->map;
 }
@@ -79,7 +79,7 @@ Picker Application::picker_for_plain(const Changes& changes, Request& request) c
     return otherwise;
   }
   // Slurm would have a nested step wait for its own parent.
-  const bool nested_under_us = !request.ancestors.empty() && (has_marker_ || request.opted_in);
+  const bool nested_under_us = !request.ancestors.empty() && (state.opted_in || request.opted_in);
   if (!nested_under_us && !queues_plain_steps(state)) return Picker::slurm;
   const Floor floor(state, changes.time());
   const Step step{kNobody, request, {}};

@@ -41,7 +41,6 @@ class Application {
   /// Why the step is refused whatever the ledger says.
   std::string fault_;
   std::vector<int> enclosing_;
-  bool has_marker_;
   bool steerable_;
   bool restarted_;
 };

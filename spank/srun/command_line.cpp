@@ -157,7 +157,10 @@ std::optional<std::uint32_t> enclosing_job() {
 }
 
 bool is_heterogeneous() {
-  return contains(command_words(), ":") || (srun::is_set("het-group") && text_of("het-group") != "0");
+  // srun reads --het-group by itself, and never marks it as set.
+  const auto groups = split(srun::raw_value("het-group"), ",-");
+  return contains(command_words(), ":") ||
+         any_of(groups, [](const auto& group) { return parse_int(group) > 0; });
 }
 
 bool is_mpi_daemon() {

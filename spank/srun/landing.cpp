@@ -23,9 +23,7 @@ Orders orders_for(const State& state, const Floor& floor, const Step& step) {
   Orders orders;
   orders.job = state.allocation.job;
   orders.step = orders.oldest_step = step.progress.id;
-  bool job_opted_in = marked_step(orders.job).has_value();
   for (const auto& [ticket, other] : state.steps) {
-    job_opted_in = job_opted_in || other.request.opted_in;
     if (other.progress.id == kUnknown) continue;
     orders.oldest_step = std::min(orders.oldest_step, other.progress.id);
     if (step.descends_from(other)) orders.ancestors.push_back(other.progress.id);
@@ -36,7 +34,7 @@ Orders orders_for(const State& state, const Floor& floor, const Step& step) {
   auto nodes = nodes_of(step.progress.map);
   orders.variables_to_set = {{"STEPLACE_RANK0_NODE", state.allocation.nodes[nodes[0]].name},
                              {"STEPLACE_NODES", state.allocation.host_list(nodes)}};
-  if (job_opted_in) orders.variables_to_set[kStepMarker] = full_id(orders.job, orders.step);
+  if (state.opted_in) orders.variables_to_set[kStepMarker] = full_id(orders.job, orders.step);
   if (step.request.exclusive || floor.enclosure(step) != nullptr) {
     // An mpirun in a task takes its hosts from here. SLURM_JOB_NODELIST keeps the job's.
     std::sort(nodes.begin(), nodes.end());

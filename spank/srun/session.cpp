@@ -55,19 +55,22 @@ void Session::see_option() {
 
 void Session::read_options() {
   if (!option_intake().given().empty() && is_mpi_daemon()) option_intake().drop_placement_defaults();
+  const bool was_tracked = options_.any();
   options_ = parse_options(option_intake().given());
+  options_.track = options_.track || was_tracked;
   option_intake().finish_component();
 }
 
 void Session::check_usable() const {
   if (options_.any()) settings_.require_sound();
-  if (makes_allocation_ && !options_.job_option.empty()) {
-    fail("{} is for a step inside a job, and this srun is in none; run: {}", options_.job_option,
-         same_under_salloc());
+  const std::string job_option = options_.dry_run ? "--show-map with --test-only" : options_.job_option;
+  if (makes_allocation_ && !job_option.empty()) {
+    fail("{} is for a step inside a job, and this srun is in none; run: {}", job_option, same_under_salloc());
   }
   if (options_.steers() && is_heterogeneous()) {
     fail(
-        "cannot place a heterogeneous step; drop our options, or give --node-exclusive=no if that is a "
+        "cannot place a heterogeneous step, or one with --het-group; drop our options, or give "
+        "--node-exclusive=no if that is a "
         "default");
   }
   if (options_.any() && srun::is_set("async")) {
@@ -85,7 +88,7 @@ void Session::before_creation() {
   read_options();
   job_ = enclosing_job();
   makes_allocation_ = !job_;
-  options_.dry_run = srun::is_set("test-only") && options_.show_map && job_;
+  options_.dry_run = srun::is_set("test-only") && options_.show_map;
   check_usable();
   takes_part_ = options_.dry_run || !srun::is_set("test-only");
   if (srun::is_set("pty")) restart_.remember_terminal();

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 #include "common/slurm/host_list.hpp"
@@ -49,6 +50,17 @@ void ask_for_all_cpus() {
   if (!per_task.empty()) srun::set("tres-per-task", join(per_task, ","));
 }
 
+void ask_for_gpus_by_node(int gpus, int nodes) {
+  if (srun::is_set("gpus-per-node") || srun::is_set("gpus-per-task")) return;
+  const std::string total = srun::raw_value("gpus");
+  if (gpus % nodes != 0 || contains(total, ',')) {
+    fail("--gpus={} cannot be shared out evenly over {} nodes that other steps use too; give --gpus-per-node",
+         total, nodes);
+  }
+  srun::reset("gpus");
+  srun::set("gpus-per-node", total.substr(0, total.rfind(':') + 1) + std::to_string(gpus / nodes));
+}
+
 }  // namespace
 
 Steering::Steering(const Application& application, Grant grant)
@@ -58,8 +70,13 @@ Steering::Steering(const Application& application, Grant grant)
 // does, which would now and then refuse the next step on those nodes and have it ask again.
 bool Steering::overlaps() const {
   const Step& step = grant_.step;
-  return step.request.exclusive || step.request.shares_with_any || step.progress.crowds_in ||
-         step.request.demand.overlap;
+  return (step.request.exclusive && !has_gpus_to_share_out()) || step.request.shares_with_any ||
+         step.progress.crowds_in || step.request.demand.overlap;
+}
+
+/// Under --overlap, Slurm 22.05 silently gives a step of several nodes fewer GPUs than --gpus asks for.
+bool Steering::has_gpus_to_share_out() const {
+  return application_->flags().gpus > 0 && grant_.map.size() > 1 && !application_->flags().demand.overlap;
 }
 
 bool Steering::promises_map() const {
@@ -116,6 +133,8 @@ void Steering::before_creation() const {
   if (arbitrary) srun::set("distribution", "arbitrary");
   if (grant_.step.request.demand.tasks_per_node == 0) srun::reset("ntasks-per-node");
   if (overlaps()) srun::set_flag("overlap");
+  if (overlaps() && has_gpus_to_share_out())
+    ask_for_gpus_by_node(application_->flags().gpus, length(shares(map)));
   if (takes_all_cpus()) ask_for_all_cpus();
 }
 

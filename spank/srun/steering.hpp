@@ -26,6 +26,7 @@ class Steering {
   [[nodiscard]] bool needs_arbitrary() const;
   [[nodiscard]] Binder binder() const;
   [[nodiscard]] bool is_exact() const;
+  [[nodiscard]] bool has_gpus_to_share_out() const;
   [[nodiscard]] bool fills_sockets_itself() const;
   /// Whether the step is created without its -c, so that the node half may choose among all of the job's
   /// CPUs.

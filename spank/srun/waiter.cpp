@@ -62,9 +62,7 @@ void Waiter::take_in(Changes& changes, bool wants_reason) {
   }
   if (!mine->waits()) {
     claim(changes, *mine);
-    const bool opted_in =
-        any_of(state.steps, [](const auto& entry) { return entry.second.request.opted_in; });
-    grant_ = {*mine, with_names(mine->progress.map, state.allocation), opted_in};
+    grant_ = {*mine, with_names(mine->progress.map, state.allocation), state.opted_in};
     return;
   }
   const std::string& host = mine->request.owner.process.host;

@@ -16,7 +16,7 @@ struct Grant {
   Step step;
   /// The names of its nodes, rank by rank.
   NamedMap map;
-  /// Whether the job has a step with one of our options. Under track=all it may have none.
+  /// See `State::opted_in`.
   bool job_opted_in = false;
   bool has_said_why = false;
 };

@@ -40,6 +40,8 @@ test_two_ways_to_place_the_ranks() {
   expect_refusal "--rank0=n2 and -m arbitrary both" --rank0=n2 -m arbitrary -w n1,n2
   SLURM_HOSTFILE=./hosts expect_refusal "--placement=pack and SLURM_HOSTFILE=./hosts both" --placement=pack
   expect_refusal "rank 0 on n1, but --rank0 means n2" --placement=file:hosts --rank0=n2
+  expect_refusal "asks for n2, but -x" --rank0=n2 -x n2
+  expect_refusal "more nodes than -N or -n allows" --rank0=n2 -w n1 -N1
   expect_refusal "fixes the order of the nodes" --placement=file:hosts --node-order=n2
 }
 

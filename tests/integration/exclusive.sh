@@ -138,6 +138,7 @@ test_task_counts_without_n_are_those_of_plain_srun() {
 test_uneven_nodes() {
   in_job -N3 --cpus 4,8,2
   expect_equal n3 "$(map_of --node-exclusive -n1)"
+  expect_equal n2 "$(map_of --node-exclusive -n1 --relative=1)"
   expect_equal "n1 n1 n1" "$(map_of --node-exclusive -n3)"
   expect_equal "n1 n2 n2" "$(map_of --node-exclusive -n3 -c4)"
   expect_equal "n1 n2 n3" "$(map_of --node-exclusive -n3 --ntasks-per-node 1 -w n2)"

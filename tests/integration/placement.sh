@@ -118,8 +118,9 @@ if [[ -z $SLURM_RESTART_COUNT ]]; then
   # The ledger never hears of this step's end.
   kill -KILL $!
   touch blocker.go
+  trap '' TERM
   steplace requeue
-  sleep infinity
+  exit
 fi
 srun -l --placement=like:stage hostname | sort | xargs
 steplace status --all --json | jq -r '.steps[].name'
@@ -135,6 +136,14 @@ JOB
 is_eligible_and_ended() {
   srun --quiet --immediate -N1 -w n1 true 2>/dev/null || true
   has_ended "$1"
+}
+
+test_steps_get_all_of_their_gpus() {
+  in_job -N2 --gpus 2 -- --gres=gpu:2
+  gpus() { srun -N2 -n2 "$@" printenv CUDA_VISIBLE_DEVICES | tr , '\n' | wc -l; }
+  expect_equal "4 3 4" "$(gpus --gpus=4 --node-exclusive) $(gpus --gpus=3 --node-exclusive) $(gpus --gpus=4 --share-with=any)"
+  expect_equal "4 2" "$(gpus --gpus-per-task=2 --node-exclusive) $(gpus --gres=gpu:1 --node-exclusive)"
+  expect_refusal "give --gpus-per-node" -N2 -n2 --gpus=3 --share-with=any
 }
 
 run_test "$@"

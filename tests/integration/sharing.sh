@@ -152,4 +152,10 @@ test_joiner_and_stranger_never_get_the_same_gpu() {
   finish stranger second hub
 }
 
+test_plain_child_runs_once_the_job_has_used_an_option() {
+  in_job -N1
+  expect_equal "n1 n1" "$(srun bash -c 'srun --track-steps hostname; srun --immediate=20 hostname' | xargs)"
+  expect_equal n1 "$(srun srun --immediate=20 hostname)"
+}
+
 run_test "$@"

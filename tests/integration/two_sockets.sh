@@ -61,7 +61,6 @@ FLAGS
 
 test_own_bindings_fit_inside_cpusets() {
   on_two_sockets --conf TaskPlugin=task/affinity,task/cgroup
-  echo ConstrainCores=yes >>"$STEPLACE_SANDBOX/cgroup.conf"
   expect_equal "$(masks -N2 -n4 -c2 -m block:block)" "$(masks -N2 -n4 -c2 -m block:block --rank0=n2)"
   hold hub -N1 -n1 -c2
   expect_equal 0-1 "$(cat /sys/fs/cgroup/cpuset/slurm*/uid_*/job_1/step_2/cpuset.cpus)"
