@@ -60,8 +60,9 @@ std::uint32_t newest_job(const std::string& shelf) {
 void become_owner_of(const controller::Job& job) {
   if (job.user == geteuid()) return;
   const passwd* owner = getpwuid(job.user);
-  if (geteuid() != 0 || owner == nullptr)
+  if (geteuid() != 0 || owner == nullptr) {
     fail("job {} is another user's; squeue --me lists your jobs", job.run.job);
+  }
   if (initgroups(owner->pw_name, owner->pw_gid) != 0 || setgid(owner->pw_gid) != 0 || setuid(job.user) != 0) {
     fail("cannot act as {}, who owns job {}: {}", owner->pw_name, job.run.job, errno_text());
   }
@@ -78,8 +79,9 @@ bool is_job_id(const std::string& text) {
 Target find_target(const std::string& text) {
   const auto dot = text.find('.');
   std::string job(trim(text.substr(0, dot)));
-  if (!job.empty() && !is_job_id(job))
+  if (!job.empty() && !is_job_id(job)) {
     fail("'{}' is not a job; write it like 4711, 4711_3, 4711+1 or 4711.2", text);
+  }
   if (job.empty()) job = environment("SLURM_JOB_ID").value_or("");
 
   const Settings settings = read_configuration();

@@ -68,8 +68,9 @@ std::vector<Step> JobView::steps(const std::string& name, bool with_ended) const
   std::map<Ticket, Step> all = state.steps;
   if (with_ended) {
     for (const Step& step : just_ended) all[step.ticket] = step;
-    for (Step& step : folder.empty() ? std::vector<Step>{} : ended_steps(folder))
+    for (Step& step : folder.empty() ? std::vector<Step>{} : ended_steps(folder)) {
       all[step.ticket] = std::move(step);
+    }
   }
   std::vector<Step> found;
   for (auto& [ticket, step] : all) {

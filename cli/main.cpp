@@ -114,8 +114,9 @@ int run(int count, char** words) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    if (app.get_subcommands().empty() && count > 1)
+    if (app.get_subcommands().empty() && count > 1) {
       fail("'{}' is not a command; see 'steplace --help'", words[1]);
+    }
     fail("{}; see 'steplace --help'", error.what());
   }
   if (app.get_subcommands().empty()) fail("name a command, such as 'steplace status'; see 'steplace --help'");

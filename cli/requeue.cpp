@@ -10,14 +10,17 @@ namespace steplace {
 
 int run_requeue(const RequeueOptions& options) {
   // Unlike the commands that only look, this one ends a job, so it does not guess which.
-  if (options.job.empty() && !environment("SLURM_JOB_ID"))
+  if (options.job.empty() && !environment("SLURM_JOB_ID")) {
     fail("this shell is in no job; run: steplace requeue JOB");
+  }
   const Target target = find_target(options.job);
   if (!target.step.empty()) fail("a step cannot be requeued; run: steplace requeue {}", target.job);
-  if (!target.record || !target.record->running)
+  if (!target.record || !target.record->running) {
     fail("job {} is not running, so it has no nodes to keep", target.job);
-  if (!target.record->requeueable)
+  }
+  if (!target.record->requeueable) {
     fail("job {} cannot be requeued; submit it with sbatch --requeue", target.job);
+  }
 
   // Inside the job, the requeue is what sends this.
   std::signal(SIGTERM, SIG_IGN);

@@ -16,8 +16,9 @@ Json describe_nodes(const State& state) {
   for (const auto& [ticket, step] : state.steps) {
     for (const NodeIndex node : nodes_of(step.progress.map)) {
       if (step.request.exclusive) nodes[node]["exclusive"] = true;
-      if (step.progress.id != kUnknown)
+      if (step.progress.id != kUnknown) {
         nodes[node]["steps"].push_back(full_id(state.allocation.job, step.progress.id));
+      }
     }
   }
   return nodes;
@@ -67,10 +68,12 @@ int run_status(const StatusOptions& options) {
   }
   std::vector<Column> columns{{"STEP", "id"},         {"NAME", "name"},         {"STATE", "state"},
                               {"NODES", "node_list"}, {"WAIT", "wait_seconds"}, {"RUN", "run_seconds"}};
-  if (any_of(shown, [](const Step& step) { return !step.request.lane.empty(); }))
+  if (any_of(shown, [](const Step& step) { return !step.request.lane.empty(); })) {
     columns.push_back({"LANE", "lane"});
-  if (any_of(shown, [](const Step& step) { return step.request.nice != 0; }))
+  }
+  if (any_of(shown, [](const Step& step) { return step.request.nice != 0; })) {
     columns.push_back({"NICE", "nice"});
+  }
   if (options.all) columns.push_back({"EXIT", "exit_status"});
   columns.push_back({"REASON", "reason"});
   print_table(columns, steps);

@@ -74,8 +74,9 @@ void OptionIntake::drop_placement_defaults() {
 
 GivenOptions OptionIntake::given() const {
   GivenOptions strongest;
-  for (const GivenOptions* source : {&typed_, &twins_, &job_, &site_})
+  for (const GivenOptions* source : {&typed_, &twins_, &job_, &site_}) {
     strongest.insert(source->begin(), source->end());
+  }
   return strongest;
 }
 

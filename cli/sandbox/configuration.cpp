@@ -28,8 +28,9 @@ std::vector<Size> parse_sizes(const std::string& text) {
   std::vector<Size> sizes;
   for (const auto& item : split(text, ",")) {
     std::vector<int> numbers;
-    for (const auto& part : split(item, ":"))
+    for (const auto& part : split(item, ":")) {
       numbers.push_back(std::clamp(parse_int(part).value_or(0), 0, kMostCpus + 1));
+    }
     if (numbers.size() == 1) numbers = {1, numbers[0], 1};
     sizes.push_back(numbers.size() == 3 ? Size{numbers[0], numbers[1], numbers[2]} : Size{0, 0, 0});
   }
@@ -50,8 +51,9 @@ bool can_bind(const std::vector<Size>& sizes) {
 
 const passwd& this_user() {
   const passwd* user = getpwuid(geteuid());
-  if (user == nullptr)
+  if (user == nullptr) {
     fail("user {} is not in the password database, and Slurm needs a user name", geteuid());
+  }
   return *user;
 }
 
@@ -102,8 +104,7 @@ std::string slurm_conf(const SandboxOptions& options, const Configuration& confi
     const Size& size = sizes[at % sizes.size()];
     lines.push_back(
         formatted("NodeName={} NodeHostname={} NodeAddr=127.0.0.1 Port={} Sockets={} CoresPerSocket={} "
-                  "ThreadsPerCore={} "
-                  "RealMemory={}{}",
+                  "ThreadsPerCore={} RealMemory={}{}",
                   node.name, node.host_name, kFirstNodePort + at, size.sockets, size.cores, size.threads,
                   options.memory_mb, options.gpus > 0 ? formatted(" Gres=gpu:{}", options.gpus) : ""));
   }

@@ -23,8 +23,8 @@ constexpr int kNamespaces = CLONE_NEWNET | CLONE_NEWPID | CLONE_NEWNS | CLONE_NE
 [[noreturn]] void forbidden(const std::string& action, const std::string& cause) {
   fail(
       "the sandbox needs user namespaces, and this machine forbids them (cannot {}: {}); run it as root, or "
-      "ask for "
-      "user.max_user_namespaces above 0 and, on Ubuntu, kernel.apparmor_restrict_unprivileged_userns=0",
+      "ask for user.max_user_namespaces above 0 and, on Ubuntu, "
+      "kernel.apparmor_restrict_unprivileged_userns=0",
       action, cause);
 }
 

@@ -25,8 +25,9 @@ std::vector<Overlap> find_overlaps(const std::vector<PlacedTask>& tasks) {
     if (worst == nullptr) continue;
     overlaps.push_back({mask, {}});
     for (const PlacedTask* task : sharing) {
-      if (task->from <= worst->from && worst->from < task->until)
+      if (task->from <= worst->from && worst->from < task->until) {
         overlaps.back().tasks.push_back(task->record);
+      }
     }
   }
   return overlaps;

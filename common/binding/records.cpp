@@ -67,8 +67,9 @@ std::vector<TaskRecord> NodeRecords::tasks(int first_step) const {
   std::vector<TaskRecord> records;
   for (const auto line : whole_lines(text)) {
     if (step_of(line) < first_step) continue;
-    if (auto record = parse<TaskRecord>(line); record && record->pid > 0)
+    if (auto record = parse<TaskRecord>(line); record && record->pid > 0) {
       records.push_back(std::move(*record));
+    }
   }
   return records;
 }

@@ -16,8 +16,9 @@ constexpr int kDeepestInclude = 16;
 
 /// True for `yes`, false for `no`.
 bool one_of(const std::string& key, const std::string& value, std::string_view no, std::string_view yes) {
-  if (lower(value) != no && lower(value) != yes)
+  if (lower(value) != no && lower(value) != yes) {
     fail("{} is '{}', but must be {} or {}", key, value, no, yes);
+  }
   return lower(value) == yes;
 }
 
@@ -31,8 +32,9 @@ std::string expand(const std::string& pattern, const std::string& home, const st
   std::string path;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     const char field = pattern[at] == '%' ? pattern[++at] : '%';
-    if (field != 'h' && field != 'u' && field != '%')
+    if (field != 'h' && field != 'u' && field != '%') {
       fail("state_dir '{}' may only use %h, %u and %%", pattern);
+    }
     if (field == '%') path += pattern[at];
     if (field == 'h') path += home;
     if (field == 'u') path += user;
@@ -49,8 +51,9 @@ void apply(Settings& settings, const std::string& word) {
     value = value.substr(1, value.size() - 2);
   }
   if (key == "state_dir") {
-    if (!expand(value, "/home", "user").starts_with('/'))
+    if (!expand(value, "/home", "user").starts_with('/')) {
       fail("state_dir '{}' must start with / or %h", value);
+    }
     settings.state_dir = value;
   } else if (key == "track") {
     settings.track_all = one_of(key, value, "opt-in", "all");

@@ -21,8 +21,9 @@ void search_backwards(const std::string& folder, const Filter& is_candidate, con
   try {
     const Allocation allocation = parse_header(lines.back());
     for (const auto line : lines) {
-      if (is_end_line(line) && is_candidate(line) && visit(parse_entry(line, allocation).step, allocation))
+      if (is_end_line(line) && is_candidate(line) && visit(parse_entry(line, allocation).step, allocation)) {
         return;
+      }
     }
   } catch (const Json::exception& error) {
     fail("cannot read {}: {}", journal_path(folder), error.what());

@@ -32,8 +32,9 @@ std::string header_line(const Allocation& allocation) {
 std::string entry_line(const Entry& entry) {
   Json line{{"event", to_record(entry.event)}, {"ticket", entry.step.ticket}};
   // The last line of a step repeats its request, so that the history can be read from those lines alone.
-  if (entry.event == Event::arrived || entry.event == Event::ended)
+  if (entry.event == Event::arrived || entry.event == Event::ended) {
     line["request"] = to_record(entry.step.request);
+  }
   line["progress"] = to_record(entry.step.progress);
   return json_text(line) + "\n";
 }
@@ -41,8 +42,9 @@ std::string entry_line(const Entry& entry) {
 Allocation parse_header(std::string_view line) {
   const Json json = Json::parse(line);
   const int format = json.at("steplace_ledger").get<int>();
-  if (format > kLedgerFormat)
+  if (format > kLedgerFormat) {
     fail("it has format {}, from a newer steplace; this one reads {}", format, kLedgerFormat);
+  }
   Allocation allocation;
   from_record(json.at("allocation"), allocation);
   if (allocation.nodes.empty() ||

@@ -104,8 +104,9 @@ Ledger::Outcome Ledger::try_update(const Change& change, const Change& react) {
       const Owner& owner = step.request.owner;
       const bool is_news =
           event == Event::granted || (event == Event::ended && !step.progress.refusal.empty());
-      if (is_news && owner.process.host == self_.host && !owner.process.is(self_))
+      if (is_news && owner.process.host == self_.host && !owner.process.is(self_)) {
         doorbells.push_back(owner.doorbell);
+      }
     }
   }
   for (const auto& other : doorbells) doorbell_.ring(other);

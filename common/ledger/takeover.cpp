@@ -14,8 +14,9 @@ Request request_for(const State& state, const Process& srun) {
   request.owner.process = srun;
   if (srun.host == this_host()) {
     request.owner.process = local_process(srun.pid);
-    if (const auto parent = step_above(srun.pid, state.allocation.job))
+    if (const auto parent = step_above(srun.pid, state.allocation.job)) {
       request.ancestors = ancestors_under(state, {*parent});
+    }
   }
   return request;
 }
@@ -62,11 +63,15 @@ void take_over_steps(Changes& changes) {
   for (const int pid : creating) {
     const Process srun = local_process(pid);
     if (state.find_by_owner(srun) != nullptr) continue;
-    changes.note(Event::claimed, *state.find(arrive(changes, request_for(state, srun))),
-                 [&](Progress& progress) {
-                   progress.phase = Phase::starting;
-                   progress.granted = changes.time();
-                 });
+    // What it asks for is unknown. By default a step takes all that the job has on a node.
+    Request request = request_for(state, srun);
+    const std::int64_t memory = state.allocation.nodes[0].resources.memory_mb;
+    request.demand = {
+        .memory_per_node = memory == kAnyMemory ? 0 : memory, .all_cpus = true, .all_gres = true};
+    changes.note(Event::claimed, *state.find(arrive(changes, request)), [&](Progress& progress) {
+      progress.phase = Phase::starting;
+      progress.granted = changes.time();
+    });
   }
 }
 

@@ -69,10 +69,12 @@ std::string describe_task(const Demand& demand) {
   if (demand.tasks_per_gpu > 0) parts.push_back(counted(demand.tasks_per_gpu, "task") + " a GPU");
   if (demand.memory_per_node > 0) parts.push_back(formatted("{} MB a node", demand.memory_per_node));
   if (demand.memory_per_cpu > 0) parts.push_back(formatted("{} MB a CPU", demand.memory_per_cpu));
-  for (const auto& [name, count] : demand.gres_per_node)
+  for (const auto& [name, count] : demand.gres_per_node) {
     parts.push_back(formatted("{}:{} a node", name, count));
-  for (const auto& [name, count] : demand.gres_per_task)
+  }
+  for (const auto& [name, count] : demand.gres_per_task) {
     parts.push_back(formatted("{}:{} a task", name, count));
+  }
   return join(parts, ", ");
 }
 

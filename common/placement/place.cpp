@@ -180,8 +180,9 @@ std::optional<Nodes> choose_nodes(const Wish& wish, const Offers& offers) {
   if (!count) return std::nullopt;
   Selection selection(wish, offers, &Offer::free);
   const bool fills_in_order = wish.rule == Rule::pack && !wish.order.empty();
-  if (fills_in_order || wish.rule == Rule::available)
+  if (fills_in_order || wish.rule == Rule::available) {
     count = std::min(node_limit(wish), selection.most_nodes());
+  }
   if (*count < wish.min_nodes || !selection.completes_with(*count)) return std::nullopt;
 
   const auto turn = turns(wish, offers.size());
@@ -251,8 +252,9 @@ Offers idle_offers(const Allocation& allocation, const Demand& demand, const Wis
 }
 
 std::optional<RankMap> place(const Wish& wish, const Offers& offers) {
-  if (!wish.map.empty())
+  if (!wish.map.empty()) {
     return holds(wish.map, offers, &Offer::free) ? std::optional(wish.map) : std::nullopt;
+  }
   return for_some_rank0(wish, offers, &Offer::free, [](const Wish& decided, const Offers& left) {
     auto nodes = choose_nodes(decided, left);
     if (!nodes) return std::optional<RankMap>();

@@ -118,8 +118,9 @@ std::string pmi_process_mapping(const RankMap& map) {
   RankMap runs = renumbered(map);
   // A mapping repeats until the ranks run out, so a cyclic map needs only its first round.
   const std::size_t round = shares(map).size();
-  if (std::equal(runs.begin() + static_cast<std::ptrdiff_t>(round), runs.end(), runs.begin()))
+  if (std::equal(runs.begin() + static_cast<std::ptrdiff_t>(round), runs.end(), runs.begin())) {
     runs.resize(round);
+  }
 
   std::string text = "(vector";
   for (int first = 0, end = 0; first < length(runs); first = end) {

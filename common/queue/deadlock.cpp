@@ -17,8 +17,9 @@ class Outlook {
  public:
   Outlook(const State& state, const Floor& floor, const std::vector<const Step*>& children)
       : state_(&state), floor_(&floor) {
-    for (const Step* child : children)
+    for (const Step* child : children) {
       stuck_.insert(child->request.ancestors.begin(), child->request.ancestors.end());
+    }
     for (std::size_t before = 0; before != stuck_.size();) {
       before = stuck_.size();
       known_.clear();
@@ -82,12 +83,10 @@ void break_deadlocks(Changes& changes) {
     const Floor floor(state, changes.time());
     const Step* victim = Outlook(state, floor, children).victim();
     if (victim == nullptr) return;
-    refuse(
-        changes, *victim,
-        formatted(
-            "deadlock: the step {}, and that in turn waits for a step that this srun runs inside; start one "
-            "of them from the job's script instead",
-            explain(state, floor, *victim).summary()));
+    refuse(changes, *victim,
+           formatted("deadlock: the step {}, and that in turn waits for a step that this srun runs inside; "
+                     "start one of them from the job's script instead",
+                     explain(state, floor, *victim).summary()));
   }
 }
 

@@ -41,8 +41,10 @@ Reason explain_link(const State& state, const Link& link) {
 }
 
 std::string describe_needs(const State& state, const Step& step, const Wish& wish, int nodes) {
-  if (step.request.picker == Picker::slurm_when_calm)
+  if (!step.request.owner.signed_in && step.request.name.empty()) return "Slurm to find room for it";
+  if (step.request.picker == Picker::slurm_when_calm) {
     return "all nodes to be unheld, as only Slurm can place it";
+  }
   const auto named = wish.named_nodes();
   std::string text = counted(nodes, "node") + (step.request.exclusive ? " of its own" : "");
   if (!named.empty()) {
@@ -178,8 +180,9 @@ bool is_held_back(const Step& step) {
 
 Reason explain(const State& state, const Floor& floor, const Step& step) {
   Reason reason;
-  if (step.progress.paused)
+  if (step.progress.paused) {
     return {"its own srun", "that process is stopped", "resume it with fg or kill -CONT", {}, false};
+  }
   if (const Link* link = open_link(state, step)) return explain_link(state, *link);
 
   const Wish wish = Floor::wish_of(step);

@@ -178,8 +178,9 @@ Offers Floor::offers(const Step& step, const Counted& counted) const {
     offer.free = idle || offer.room == 0 ? offer.room : std::min(offer.room, free_room(step, node, counted));
     if (step.request.wish.rule == Rule::pack) continue;
     // As Slurm does, spare the nodes that are in use.
-    for (const Tenant& tenant : tenants_[node])
+    for (const Tenant& tenant : tenants_[node]) {
       offer.cost += tenant.step->request.shares_with_any ? 0 : tenant.tasks;
+    }
   }
   return offers;
 }

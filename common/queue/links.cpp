@@ -110,8 +110,9 @@ class Resolver {
     if (!past) past = policy_->recall(link);
     if (!past) return false;
     if (const auto why = broken_link(link, past->step, past->label)) throw Error(*why);
-    if (link.kind == LinkKind::like)
+    if (link.kind == LinkKind::like) {
       progress_.replay = with_indexes(past->map, state().allocation, spell(link));
+    }
     return true;
   }
 
@@ -171,8 +172,9 @@ void resolve_links(Changes& changes, const Policy& policy) {
     if (step == nullptr) continue;  // refused along with an earlier one
     try {
       const Progress resolved = Resolver(changes, policy, *step).run();
-      if (resolved != step->progress)
+      if (resolved != step->progress) {
         changes.note(Event::linked, *step, [&](Progress& old) { old = resolved; });
+      }
     } catch (const Error& error) {
       refuse(changes, *step, error.what());
     }

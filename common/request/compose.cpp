@@ -37,8 +37,9 @@ std::vector<NodeIndex> excluded_nodes(const SrunFlags& flags, const Allocation& 
   for (const auto& name : flags.excluded) {
     for (const NodeIndex node : finder.matches(name)) nodes.push_back(node);
   }
-  for (NodeIndex node = 0; node < std::min(flags.relative, length(allocation.nodes)); ++node)
+  for (NodeIndex node = 0; node < std::min(flags.relative, length(allocation.nodes)); ++node) {
     nodes.push_back(node);
+  }
   return nodes;
 }
 

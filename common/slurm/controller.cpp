@@ -102,8 +102,9 @@ void add_job_limits(std::vector<Node>& nodes, const slurm_job_info_t& job) {
   const bool limits_memory = site::tracks_memory() && memory > 0 && job.pn_min_memory != NO_VAL64;
   for (std::uint32_t at = 0; at < nodes.size(); ++at) {
     Node& node = nodes[at];
-    if (job.threads_per_core > 0)
+    if (job.threads_per_core > 0) {
       node.threads_per_core = std::min<int>(node.threads_per_core, job.threads_per_core);
+    }
     if (limits_memory) {
       node.resources.memory_mb =
           (job.pn_min_memory & MEM_PER_CPU) != 0 ? memory * node.resources.cpus : memory;
@@ -122,8 +123,9 @@ LiveStep describe(const job_step_info_t& info) {
   step.nodes = expand_hosts(text_of(info.nodes));
   step.tasks = std::max(1, static_cast<int>(info.num_tasks));
   for (const auto& item : split(text_of(info.tres_per_task), ",")) {
-    if (item.starts_with("cpu"))
+    if (item.starts_with("cpu")) {
       step.demand.cpus_per_task = std::max(1, parse_int(item.substr(4)).value_or(1));
+    }
   }
   step.demand.gres_per_node = parse_gres(text_of(info.tres_per_node));
   step.demand.gres_per_task = parse_gres(text_of(info.tres_per_task));
@@ -212,13 +214,13 @@ void requeue_on_same_nodes(const Job& job) {
   release::address_to(update, job.run.job);
   update.req_nodes = nodes.data();
   update.priority = INFINITE;
-  if ((slurm_requeue)(release::job_key(job.run.job), JOB_REQUEUE_HOLD) != SLURM_SUCCESS)
+  if ((slurm_requeue)(release::job_key(job.run.job), JOB_REQUEUE_HOLD) != SLURM_SUCCESS) {
     refuse("requeue job " + id);
+  }
   if (slurm_update_job(&update) != SLURM_SUCCESS) {
     fail(
         "job {0} is requeued and held, but not tied to its nodes: {1}; run: scontrol update JobId={0} "
-        "ReqNodeList={2}; "
-        "scontrol release {0}",
+        "ReqNodeList={2}; scontrol release {0}",
         id, slurm_strerror(errno), nodes);
   }
 }

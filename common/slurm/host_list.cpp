@@ -21,8 +21,9 @@ using OwnedList = std::unique_ptr<HostList, decltype(&slurm_hostlist_destroy)>;
 std::vector<std::string> expand_hosts(const std::string& list) {
   const OwnedList hosts(slurm_hostlist_create(list.c_str()), slurm_hostlist_destroy);
   if (!hosts) fail("'{}' is not a host list; write it like n[1-3],n7", list);
-  if (slurm_hostlist_count(hosts.get()) > kMostHosts)
+  if (slurm_hostlist_count(hosts.get()) > kMostHosts) {
     fail("a host list may have {} names at most", kMostHosts);
+  }
   std::vector<std::string> names;
   while (char* name = slurm_hostlist_shift(hosts.get())) {
     names.emplace_back(name);

@@ -59,8 +59,9 @@ void bind_to(const IdSet& cpus) {
 IdSet choose_cpus(spank_t spank, const Orders& orders, const NodeRecords& records) {
   const char* cores = item<char*>(spank, S_JOB_ALLOC_CORES);
   const Topology job = cpus_of_cores(topology_of(records), parse_id_list(cores != nullptr ? cores : ""));
-  if (job.empty())
+  if (job.empty()) {
     fail("Slurm does not say which cores the job has here; give --cpu-bind=none to run unbound");
+  }
   if (orders.binder == Binder::apart) return choose_apart(job, orders.shape, neighbours_of(records, orders));
   return choose_in_block(job, orders.shape, item<int>(spank, S_TASK_ID),
                          static_cast<int>(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)));
@@ -99,8 +100,9 @@ void bind_and_record(spank_t spank, const Orders& orders) {
     task.rank = static_cast<int>(item<std::uint32_t>(spank, S_TASK_GLOBAL_ID));
     task.set_apart = sets_apart;
     if (file) if_possible([&] { NodeRecords::append(*file, task); });
-    if (file && item<int>(spank, S_TASK_ID) == 0 && !records.has_topology())
+    if (file && item<int>(spank, S_TASK_ID) == 0 && !records.has_topology()) {
       if_possible([&] { topology_of(records); });
+    }
   }
   if (orders.print_bindings) print(task, orders, node, topology_of(records));
 }

@@ -26,8 +26,9 @@ void prepare_task(spank_t spank) {
       orders.step != static_cast<int>(item<std::uint32_t>(spank, S_JOB_STEPID))) {
     return;
   }
-  for (const auto& [name, value] : orders.variables_to_set)
+  for (const auto& [name, value] : orders.variables_to_set) {
     spank_setenv(spank, name.c_str(), value.c_str(), 1);
+  }
   for (const auto& name : orders.variables_to_unset) spank_unsetenv(spank, name.c_str());
 
   // Slurm spares processes named slurmstepd when it kills a step, and then drains the node if one hangs on a

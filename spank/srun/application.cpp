@@ -62,8 +62,9 @@ Request Application::basic(const State& state) const {
 }
 
 RankMap Application::fixed_map(const Allocation& allocation) const {
-  if (options_.placement == Placement::file)
+  if (options_.placement == Placement::file) {
     return parse_host_file(host_file_, options_.placement_source, allocation);
+  }
   return with_indexes(other_jobs_map_, allocation, "--placement=like:" + options_.placement_source);
 }
 

@@ -50,8 +50,9 @@ std::optional<Landing> land(Ledger& ledger, const Application& application, int 
   const bool exists = ledger.update([&](Changes& changes) {
     const State& state = changes.state();
     const Step* mine = ledger.own_step(state);
-    if (mine == nullptr || !mine->request.owner.signed_in)
+    if (mine == nullptr || !mine->request.owner.signed_in) {
       mine = state.find(application.submit_late(ledger, changes));
+    }
     const RankMap ranks = with_indexes(map, state.allocation, "Slurm");
     const Floor floor(state, changes.time());
     landing.conflict = find_conflict(state, floor, *mine, ranks);

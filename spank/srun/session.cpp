@@ -36,8 +36,14 @@ bool may_steer(const GivenOptions& given) {
 void drop_inherited_binding() {
   const auto list = environment("SLURM_CPU_BIND_LIST");
   const auto binding = srun::value("cpu-bind");
-  if (list && binding && binding == environment("SLURM_CPU_BIND") && binding->ends_with(*list))
+  if (list && binding && binding == environment("SLURM_CPU_BIND") && binding->ends_with(*list)) {
     srun::reset("cpu-bind");
+  }
+}
+
+void refuse_async() {
+  if (!srun::is_set("async")) return;
+  fail("cannot follow a step that outlives its srun; drop --async, and end the line with & instead");
 }
 
 }  // namespace
@@ -70,12 +76,9 @@ void Session::check_usable() const {
   if (options_.steers() && is_heterogeneous()) {
     fail(
         "cannot place a heterogeneous step, or one with --het-group; drop our options, or give "
-        "--node-exclusive=no if that is a "
-        "default");
+        "--node-exclusive=no if that is a default");
   }
-  if (options_.any() && srun::is_set("async")) {
-    fail("cannot follow a step that outlives its srun; drop --async, and end the line with & instead");
-  }
+  if (options_.any()) refuse_async();
 }
 
 void Session::before_creation() {
@@ -140,6 +143,7 @@ void Session::queue_up() {
 
   auto grant = Waiter(*ledger_, *application_).wait(patience(), srun::is_set("quiet"));
   if (!grant) return ledger_.reset();
+  if (grant->job_opted_in) refuse_async();
   if (grant->step.request.picker == Picker::queue) steering_.emplace(*application_, *grant);
   if (steering_) steering_->before_creation();
   const bool may_pend = !steering_ || !steering_->overlaps();
@@ -160,8 +164,9 @@ void Session::before_launch(std::uint32_t job, int id) {
 }
 
 void Session::land_step(int id) {
-  if (!application_)
+  if (!application_) {
     application_.emplace(options_, read_flags(inherited_nodes_), shelf_, *job_, false, false);
+  }
   const bool is_known = steering_ && steering_->grant().map.size() == 1;
   const NamedMap map = is_known ? steering_->grant().map : ask_for_map(*job_, id, is_heterogeneous());
   if (steering_ && steering_->promises_map() && map != steering_->grant().map) {

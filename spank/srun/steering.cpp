@@ -133,8 +133,9 @@ void Steering::before_creation() const {
   if (arbitrary) srun::set("distribution", "arbitrary");
   if (grant_.step.request.demand.tasks_per_node == 0) srun::reset("ntasks-per-node");
   if (overlaps()) srun::set_flag("overlap");
-  if (overlaps() && has_gpus_to_share_out())
+  if (overlaps() && has_gpus_to_share_out()) {
     ask_for_gpus_by_node(application_->flags().gpus, length(shares(map)));
+  }
   if (takes_all_cpus()) ask_for_all_cpus();
 }
 
@@ -151,8 +152,9 @@ void Steering::before_launch(Orders& orders) const {
   if (application_->options().steers()) {
     // srun would take these for a nested step's own options, and fail or put all of its ranks on one CPU.
     orders.variables_to_unset = {"SLURM_CPU_BIND"};
-    if (!flags.arbitrary.empty())
+    if (!flags.arbitrary.empty()) {
       orders.variables_to_unset = {"SLURM_CPU_BIND", "SLURM_DISTRIBUTION", "SLURM_HOSTFILE"};
+    }
   }
 
   if (takes_all_cpus() && flags.has_cpus_per_task) {
@@ -162,8 +164,9 @@ void Steering::before_launch(Orders& orders) const {
   orders.binder = binder();
   if (orders.binder == Binder::slurm) return;
   orders.shape = {flags.demand.cpus_per_task, flags.demand.threads_per_core, *unit_of(flags.cpu_bind)};
-  if (step.request.exclusive && step.progress.hub != kNobody && !is_exact())
+  if (step.request.exclusive && step.progress.hub != kNobody && !is_exact()) {
     orders.binder_node = grant_.map[0].node;
+  }
 }
 
 }  // namespace steplace

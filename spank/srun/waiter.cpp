@@ -115,8 +115,9 @@ std::optional<Grant> Waiter::wait(std::optional<int> patience, bool quiet) {
     if (InterruptibleWait::signal() != 0) break;
 
     const bool is_due = now() >= due;
-    if ((is_due || ledger_->has_news_of(ticket_) || ledger_->patrol_if_due()) && !visit(is_due))
+    if ((is_due || ledger_->has_news_of(ticket_) || ledger_->patrol_if_due()) && !visit(is_due)) {
       return std::nullopt;
+    }
     if (!grant_ && is_due && due == say_at) {
       tell(formatted("step {} {}", application_->flags().name, reason_.sentence()));
       say_at = kNever;

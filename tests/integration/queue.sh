@@ -172,6 +172,15 @@ test_why_names_who_has_the_gres() {
   finish first second
 }
 
+test_why_without_a_ledger() {
+  in_job -N1 --gpus 2 -- --gres=gpu:2
+  hold first -n1 -c1
+  launch second -n1 -c1
+  await is_in_state "" waiting
+  expect_match "srun ${SRUN_PID[second]} on n1.*the GRES of n1 \(gpu\) are held by 1.0" "$(steplace why)"
+  finish first second
+}
+
 test_why_names_who_has_the_memory() {
   in_job -N2 --conf SelectTypeParameters=CR_Core_Memory -- --mem=3000
   hold holder --node-exclusive -n1

@@ -59,16 +59,20 @@ class Judge {
     const auto nodes = nodes_of(step.progress.map);
     std::set<NodeIndex> lane_nodes(nodes.begin(), nodes.end());
     for (const auto& [ticket, other] : state_->steps) {
-      if (ticket == step.ticket || other.waits() || other.progress.granted_at > step.progress.granted_at)
+      if (ticket == step.ticket || other.waits() || other.progress.granted_at > step.progress.granted_at) {
         continue;
-      for (const NodeIndex node : nodes_of(other.progress.map)) {
-        if (contains(nodes, node) && !may_meet(step, other, node))
-          return formatted("breach by {}", step.ticket);
-        if (other.request.lane == step.request.lane && !other.request.shares_with_any)
-          lane_nodes.insert(node);
       }
-      if (step.links_to(LinkKind::after, ticket) || step.links_to(LinkKind::after_ok, ticket))
+      for (const NodeIndex node : nodes_of(other.progress.map)) {
+        if (contains(nodes, node) && !may_meet(step, other, node)) {
+          return formatted("breach by {}", step.ticket);
+        }
+        if (other.request.lane == step.request.lane && !other.request.shares_with_any) {
+          lane_nodes.insert(node);
+        }
+      }
+      if (step.links_to(LinkKind::after, ticket) || step.links_to(LinkKind::after_ok, ticket)) {
         return "ran too soon";
+      }
     }
     if (step.request.lane_cap > 0 && length(lane_nodes) > step.request.lane_cap) return "lane over its cap";
     return judge_map(step);
@@ -80,8 +84,9 @@ class Judge {
     if (wish.tasks > 0 && task_count(step.progress.map) != wish.tasks) return "wrong task count";
     if (!wish.rank0.empty() && !contains(wish.rank0, nodes[0])) return "rank 0 astray";
     if (step.has_link(LinkKind::join) && nodes[0] != step.progress.meeting_node) return "joiner astray";
-    if (any_of(wish.excluded, [&](NodeIndex node) { return contains(nodes, node); }))
+    if (any_of(wish.excluded, [&](NodeIndex node) { return contains(nodes, node); })) {
       return "excluded node used";
+    }
     return "";
   }
 
@@ -94,12 +99,14 @@ class Judge {
       if (explain(*state_, floor, step).cause.empty()) return formatted("{} waits without a reason", ticket);
       if (open_link(*state_, step) != nullptr || !place_in_lane(floor, step, floor.offers(step))) continue;
       ++reservations;
-      if (step.request.shares_with_any && step.request.lane_cap == 0)
+      if (step.request.shares_with_any && step.request.lane_cap == 0) {
         return "a step that shares with any waits";
+      }
       if (first == nullptr || first == &step) return formatted("{} waits beside idle nodes", ticket);
       const auto overtaken = state_->nodes_granted - first->progress.first_at;
-      if (policy_->backfill && overtaken < 2 * std::ssize(state_->allocation.nodes))
+      if (policy_->backfill && overtaken < 2 * std::ssize(state_->allocation.nodes)) {
         return "nodes kept too soon";
+      }
     }
     return "";
   }
@@ -200,10 +207,12 @@ class Stream {
 };
 
 TEST(SchedulerProperty, NoStepStarvesInAnEndlessStream) {
-  for (int seed = 0; seed < 1000; ++seed)
+  for (int seed = 0; seed < 1000; ++seed) {
     ASSERT_LE(Stream(seed).rounds_before_wide_step(false), 5) << "seed " << seed;
-  for (int seed = 0; seed < 40; ++seed)
+  }
+  for (int seed = 0; seed < 40; ++seed) {
     ASSERT_LE(Stream(seed).rounds_before_wide_step(true), 110) << "seed " << seed;
+  }
 }
 
 }  // namespace
