@@ -81,7 +81,7 @@ std::vector<std::string> default_lines(const SandboxOptions& options, const Conf
       binds ? "TaskPlugin=task/affinity" : "TaskPlugin=task/none",
       "SelectType=select/cons_tres",
       "SelectTypeParameters=CR_Core",
-      "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0",
+      "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1",
       "SlurmdParameters=config_overrides",
       "MpiDefault=none",
       "TmpFS=/dev/shm",

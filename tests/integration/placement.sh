@@ -127,15 +127,9 @@ steplace status --all --json | jq -r '.steps[].name'
 JOB
   await test -e blocker.go
   finish blocker
-  await is_eligible_and_ended 2
+  await has_ended 2
   expect_equal "0: n4 1: n4 2: n3 hostname" "$(tail -n2 job.out | xargs)"
   expect_error "cannot be requeued" salloc --quiet steplace requeue
-}
-
-# The controller would look at a requeued job only once a minute.
-is_eligible_and_ended() {
-  srun --quiet --immediate -N1 -w n1 true 2>/dev/null || true
-  has_ended "$1"
 }
 
 test_steps_get_all_of_their_gpus() {

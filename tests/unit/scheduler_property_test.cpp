@@ -10,6 +10,13 @@
 namespace steplace {
 namespace {
 
+// The sanitizers make a job twenty times as slow.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int kJobs = 300;
+#else
+constexpr int kJobs = 3000;
+#endif
+
 class Judge {
  public:
   explicit Judge(const Policy& policy) : policy_(&policy) {}
@@ -131,7 +138,7 @@ std::string describe_waiters(const State& state) {
 TEST(SchedulerProperty, NoBreachNoDeadlockAndNoIdleNodeAgainstThePolicy) {
   int grants = 0;
   int reservations = 0;
-  for (int seed = 0; seed < 3000; ++seed) {
+  for (int seed = 0; seed < kJobs; ++seed) {
     Simulation job(seed, 25);
     Judge judge(job.policy());
     const State* last = nullptr;
@@ -144,8 +151,8 @@ TEST(SchedulerProperty, NoBreachNoDeadlockAndNoIdleNodeAgainstThePolicy) {
     grants += judge.grants;
     reservations += judge.reservations;
   }
-  EXPECT_GT(grants, 30000);
-  EXPECT_GT(reservations, 1000);
+  EXPECT_GT(grants, 10 * kJobs);
+  EXPECT_GT(reservations, kJobs / 3);
 }
 
 /// A queue that is never empty: whenever a step of the stream ends, another arrives.
