@@ -5,9 +5,9 @@ source "$(dirname "$0")/harness.bash"
 
 test_plain_srun_shares_nodes() {
   in_job -N2
-  for name in a b c; do hold $name -N1 -n1 -c1; done
-  expect_equal n1 "$(nodes_of c)"
-  finish a b c
+  for name in xa xb xc; do hold $name -N1 -n1 -c1; done
+  finish xa xb xc
+  expect_match "^xc met x[ab] on n[12]$" "$(breaches)"
 }
 
 test_third_step_waits_for_a_whole_node() {

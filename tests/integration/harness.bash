@@ -158,17 +158,19 @@ map_of() {
   srun --label "$@" printenv SLURMD_NODENAME | sort -n | awk '{print $2}' | xargs
 }
 
-# Judges from the tasks' own clocks that no step whose name starts with x shared a node with another.
-expect_no_breach() {
-  local breaches
-  breaches=$(sort -k5,5n tasks.log | awk '
+# By the tasks' own clocks, each time that a step whose name starts with x shared a node with another.
+breaches() {
+  sort -k5,5n tasks.log | awk '
     $1 == "end" { if (--tasks[$4, $2] == 0) delete tasks[$4, $2]; next }
     { for (key in tasks) {
         split(key, other, SUBSEP)
         if (other[1] == $4 && other[2] != $2 && (other[2] ~ /^x/ || $2 ~ /^x/)) print $2, "met", other[2], "on", $4
       }
-      ++tasks[$4, $2] }')
-  expect_equal "" "$breaches"
+      ++tasks[$4, $2] }'
+}
+
+expect_no_breach() {
+  expect_equal "" "$(breaches)"
 }
 
 # requests [TYPE]: how many requests the controller has had, or how many of one type.
