@@ -11,6 +11,10 @@ using Presence = Roll::Presence;
 /// Long enough for an srun on another host to poll. One that was only slow keeps its place in the queue.
 constexpr Micros kClaimTime = 1200 * kMillisecond;
 
+bool is_newly_missed(const Suspect& suspect) {
+  return suspect.srun == Presence::gone && suspect.step.progress.phase != Phase::orphaned;
+}
+
 }  // namespace
 
 std::vector<Suspect> call_roll(Changes& changes, const Roll& roll) {
@@ -40,12 +44,12 @@ void investigate(std::vector<Suspect>& suspects, std::uint32_t job, bool mend) {
   for (Suspect& suspect : suspects) {
     const Step& step = suspect.step;
     // The nodes are asked once, when the srun is first missed. Tasks that run then were launched.
-    const bool newly_missed = suspect.srun == Presence::gone && step.progress.phase != Phase::orphaned;
+    const bool asks_nodes = mend && is_newly_missed(suspect);
     suspect.exists = false;
     for (const auto& part : live) {
       const int id = step.progress.id;
       if (id == kUnknown ? !part.srun.is(step.request.owner.process) : part.id != id) continue;
-      if (mend && newly_missed && controller::is_leaked(job, part)) {
+      if (asks_nodes && controller::is_leaked(job, part)) {
         controller::remove_step(job, part);
       } else {
         suspect.exists = true;
@@ -63,7 +67,7 @@ void pass_verdicts(Changes& changes, const std::vector<Suspect>& suspects) {
       lapse(changes, *step);
     } else if (!suspect.exists) {
       end(changes, *step, step->progress.exit_status);
-    } else if (suspect.srun == Presence::gone && step->progress.phase != Phase::orphaned) {
+    } else if (is_newly_missed(suspect)) {
       orphan(changes, *step, kUnknown);
     }
   }

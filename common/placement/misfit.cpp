@@ -75,8 +75,7 @@ std::string explain_misfit(const Wish& wish, const Demand& demand, const Offers&
         "the step asks for {}, but -x, --relative or --constraint rules that node out; drop one of them",
         allocation.nodes[node].name);
   }
-  if (wish.map.empty() &&
-      length(named) > std::min(wish.tasks, wish.max_nodes > 0 ? wish.max_nodes : wish.tasks)) {
+  if (wish.map.empty() && length(named) > wish.node_limit()) {
     return formatted("-w and --rank0 name {}, which is more nodes than -N or -n allows; name fewer",
                      allocation.host_list(named));
   }

@@ -112,11 +112,6 @@ class Selection {
   Sizes gpus_;
 };
 
-/// Each node gets a task, so there are never more nodes than tasks.
-int node_limit(const Wish& wish) {
-  return wish.max_nodes > 0 ? std::min(wish.max_nodes, wish.tasks) : wish.tasks;
-}
-
 /// A wish with rank 0's node decided, and the offers as that leaves them.
 struct Attempt {
   Wish wish;
@@ -129,7 +124,7 @@ Attempt with_rank0_on(NodeIndex first, Wish wish, Offers offers) {
   if (wish.rank0_alone) {
     const Selection selection(wish, offers, &Offer::room);
     Offer& offer = offers[first];
-    const std::int64_t rest = selection.tasks_left_with(node_limit(wish)) + offer.room;
+    const std::int64_t rest = selection.tasks_left_with(wish.node_limit()) + offer.room;
     offer.room = std::min(offer.room, static_cast<int>(std::max<std::int64_t>(rest, 1)));
     offer.free = offer.free >= offer.room ? offer.room : 0;
   }
@@ -153,7 +148,7 @@ auto for_some_rank0(const Wish& wish, const Offers& offers, int Offer::*size, co
 
 std::optional<int> count_nodes(const Wish& wish, const Offers& offers) {
   const Selection selection(wish, offers, &Offer::room);
-  const int most = std::min(node_limit(wish), selection.most_nodes());
+  const int most = std::min(wish.node_limit(), selection.most_nodes());
   if (most < wish.min_nodes || !selection.completes_with(most)) return std::nullopt;
   if (wish.rule == Rule::widest) return most;
   int count = wish.min_nodes;
@@ -181,7 +176,7 @@ std::optional<Nodes> choose_nodes(const Wish& wish, const Offers& offers) {
   Selection selection(wish, offers, &Offer::free);
   const bool fills_in_order = wish.rule == Rule::pack && !wish.order.empty();
   if (fills_in_order || wish.rule == Rule::available) {
-    count = std::min(node_limit(wish), selection.most_nodes());
+    count = std::min(wish.node_limit(), selection.most_nodes());
   }
   if (*count < wish.min_nodes || !selection.completes_with(*count)) return std::nullopt;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "common/base/lists.hpp"
@@ -37,6 +38,9 @@ struct Wish {
   bool rank0_alone = false;
   /// If not empty, exactly this map.
   RankMap map;
+
+  /// Each node gets a task, so there are never more nodes than tasks.
+  [[nodiscard]] int node_limit() const { return max_nodes > 0 ? std::min(max_nodes, tasks) : tasks; }
 
   /// The nodes that it cannot do without.
   [[nodiscard]] std::vector<NodeIndex> named_nodes() const {

@@ -181,13 +181,17 @@ void resolve_links(Changes& changes, const Policy& policy) {
   }
 }
 
+bool awaits_nodes(const Step& step, const Link& link) {
+  return (link.kind == LinkKind::join && step.progress.meeting_node == kUnknown) ||
+         (link.kind == LinkKind::like && step.progress.replay.empty());
+}
+
 const Link* open_link(const State& state, const Step& step) {
   for (const Link& link : step.progress.links) {
     const bool target_lives =
         any_of(link.targets, [&](Ticket ticket) { return state.find(ticket) != nullptr; });
     if (!link.resolved || (link.is_dependency() && target_lives)) return &link;
-    if (link.kind == LinkKind::join && step.progress.meeting_node == kUnknown) return &link;
-    if (link.kind == LinkKind::like && step.progress.replay.empty()) return &link;
+    if (awaits_nodes(step, link)) return &link;
   }
   return nullptr;
 }

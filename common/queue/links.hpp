@@ -23,6 +23,9 @@ bool may_mean(const Link& link, const Step& ended, std::uint32_t job);
 /// Resolves what can be resolved, and refuses the steps whose links never will be.
 void resolve_links(Changes& changes, const Policy& policy);
 
+/// Whether `link` is to tell `step` where to go, and its target has no nodes yet.
+bool awaits_nodes(const Step& step, const Link& link);
+
 /// The first link that keeps `step` out of the running for nodes, if any.
 const Link* open_link(const State& state, const Step& step);
 

@@ -107,11 +107,12 @@ Request Application::full(const Changes& changes) const {
 }
 
 Ticket Application::submit(Ledger& ledger, Changes& changes) const {
-  Request request = basic(changes.state());
+  Request request;
   std::string refusal;
   try {
     request = full(changes);
   } catch (const Error& error) {
+    request = basic(changes.state());
     refusal = error.what();
   }
   // A refused step is entered too, or --after-step=ok: would go by an older one of its name.

@@ -138,8 +138,7 @@ std::vector<std::string> dry_run(Ledger& ledger, const Application& application)
     const Step* mine = state.find(ticket);
     if (mine == nullptr) throw Error(refusal_in(changes, ticket));
     for (const Link& link : mine->progress.links) {
-      if ((link.kind == LinkKind::join && mine->progress.meeting_node == kUnknown) ||
-          (link.kind == LinkKind::like && mine->progress.replay.empty())) {
+      if (awaits_nodes(*mine, link)) {
         fail("{}: no such step has nodes yet, so there is no map to show; start it first", spell(link));
       }
     }
