@@ -1,7 +1,6 @@
-#include "cli/report.hpp"
-
 #include <set>
 
+#include "cli/command.hpp"
 #include "cli/job_view.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
@@ -10,6 +9,11 @@
 
 namespace steplace {
 namespace {
+
+struct ReportOptions {
+  std::string target;
+  bool json = false;
+};
 
 /// Gathers the records of a job's nodes.
 class Report {
@@ -97,8 +101,6 @@ class Report {
   Json findings_ = Json::array();
 };
 
-}  // namespace
-
 int run_report(const ReportOptions& options) {
   const Target target = find_target(options.target);
   const JobView view = view_job(target);
@@ -139,4 +141,17 @@ int run_report(const ReportOptions& options) {
   return 0;
 }
 
+Command describe_command() {
+  const auto options = std::make_shared<ReportOptions>();
+  return {.name = "report",
+          .group = Group::see,
+          .help = "Show each task's Cpus_allowed, as cores, sockets and NUMA nodes",
+          .examples = {"steplace report", "steplace report 4711.2 --json"},
+          .parameters = {job_parameter(options->target), json_parameter(options->json)},
+          .run = calling(run_report, options)};
+}
+
+const Registration kRegistration(describe_command);
+
+}  // namespace
 }  // namespace steplace

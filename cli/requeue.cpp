@@ -1,12 +1,16 @@
-#include "cli/requeue.hpp"
-
 #include <csignal>
 
+#include "cli/command.hpp"
 #include "cli/job_lookup.hpp"
 #include "cli/output.hpp"
 #include "common/base/text.hpp"
 
 namespace steplace {
+namespace {
+
+struct RequeueOptions {
+  std::string job;
+};
 
 int run_requeue(const RequeueOptions& options) {
   // Unlike the commands that only look, this one ends a job, so it does not guess which.
@@ -31,4 +35,17 @@ int run_requeue(const RequeueOptions& options) {
   return 0;
 }
 
+Command describe_command() {
+  const auto options = std::make_shared<RequeueOptions>();
+  return {.name = "requeue",
+          .group = Group::run,
+          .help = "Requeue a batch job onto the nodes it has now",
+          .examples = {"steplace requeue 4711"},
+          .parameters = {{"job", &options->job, "A job. Default: this one"}},
+          .run = calling(run_requeue, options)};
+}
+
+const Registration kRegistration(describe_command);
+
+}  // namespace
 }  // namespace steplace

@@ -1,11 +1,16 @@
-#include "cli/status.hpp"
-
+#include "cli/command.hpp"
 #include "cli/job_view.hpp"
 #include "common/base/lists.hpp"
 #include "common/slurm/host_list.hpp"
 
 namespace steplace {
 namespace {
+
+struct StatusOptions {
+  std::string target;
+  bool all = false;
+  bool json = false;
+};
 
 Json describe_nodes(const State& state) {
   Json nodes = Json::array();
@@ -40,8 +45,6 @@ Json folded(const Json& nodes) {
   for (std::size_t at = 0; at < rows.size(); ++at) rows[at]["name"] = fold_hosts(names[at]);
   return rows;
 }
-
-}  // namespace
 
 int run_status(const StatusOptions& options) {
   const Target target = find_target(options.target);
@@ -80,4 +83,19 @@ int run_status(const StatusOptions& options) {
   return 0;
 }
 
+Command describe_command() {
+  const auto options = std::make_shared<StatusOptions>();
+  return {.name = "status",
+          .group = Group::see,
+          .help = "Show who holds each node, and the queue",
+          .examples = {"steplace status", "steplace status 4711 --all --json"},
+          .parameters = {job_parameter(options->target),
+                         {"-a,--all", &options->all, "Add the steps that have ended"},
+                         json_parameter(options->json)},
+          .run = calling(run_status, options)};
+}
+
+const Registration kRegistration(describe_command);
+
+}  // namespace
 }  // namespace steplace

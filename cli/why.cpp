@@ -1,9 +1,13 @@
-#include "cli/why.hpp"
-
+#include "cli/command.hpp"
 #include "cli/job_view.hpp"
 
 namespace steplace {
 namespace {
+
+struct WhyOptions {
+  std::string step;
+  bool json = false;
+};
 
 void print_answer(const std::string& label, const Json& step) {
   const std::string state = step["state"];
@@ -17,8 +21,6 @@ void print_answer(const std::string& label, const Json& step) {
   }
   if (const std::string way_out = step["way_out"]; !way_out.empty()) print_line("  Hint: " + way_out + ".");
 }
-
-}  // namespace
 
 int run_why(const WhyOptions& options) {
   // Here a bare word is a step, where other commands take it for a job.
@@ -47,4 +49,19 @@ int run_why(const WhyOptions& options) {
   return 0;
 }
 
+Command describe_command() {
+  const auto options = std::make_shared<WhyOptions>();
+  return {.name = "why",
+          .group = Group::see,
+          .help = "Show what a waiting step needs, and the steps that block it",
+          .examples = {"steplace why sim", "steplace why 4711.sim"},
+          .parameters = {{"step", &options->step,
+                          "A step's name or id, or JOB.STEP. Default: every waiting step"},
+                         json_parameter(options->json)},
+          .run = calling(run_why, options)};
+}
+
+const Registration kRegistration(describe_command);
+
+}  // namespace
 }  // namespace steplace

@@ -20,6 +20,7 @@ template <> inline constexpr auto kSchema<Orders> = std::tuple{
     Field{"set", &Orders::variables_to_set},
     Field{"unset", &Orders::variables_to_unset},
     Field{"print_bindings", &Orders::print_bindings},
+    Field{"confine", &Orders::confine},
     Field{"binder", &Orders::binder},
     Field{"binder_node", &Orders::binder_node},
     Field{"shape", &Orders::shape},

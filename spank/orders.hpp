@@ -29,6 +29,7 @@ struct Orders {
   std::map<std::string, std::string> variables_to_set;
   std::vector<std::string> variables_to_unset;
   bool print_bindings = false;
+  bool confine = false;
   Binder binder = Binder::slurm;
   /// If not empty, `binder` is for this node only.
   std::string binder_node;

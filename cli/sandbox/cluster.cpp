@@ -10,7 +10,7 @@
 #include <csignal>
 #include <thread>
 
-#include "cli/sandbox/children.hpp"
+#include "cli/children.hpp"
 #include "cli/sandbox/isolation.hpp"
 #include "common/base/clock.hpp"
 #include "common/base/error.hpp"

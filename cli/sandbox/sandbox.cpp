@@ -5,9 +5,10 @@
 
 #include <array>
 #include <cstdio>
-#include <filesystem>
 
-#include "cli/sandbox/children.hpp"
+#include "cli/children.hpp"
+#include "cli/command.hpp"
+#include "cli/installation.hpp"
 #include "cli/sandbox/cluster.hpp"
 #include "cli/sandbox/configuration.hpp"
 #include "cli/sandbox/isolation.hpp"
@@ -55,12 +56,9 @@ int be_init(const SandboxOptions& options, const Configuration& configuration,
   return attend(spawn([&] { return execute(command); }));
 }
 
-}  // namespace
-
 int run_sandbox(const SandboxOptions& options) {
-  const std::string program_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const std::string plugin =
-      std::filesystem::weakly_canonical(program_folder + "/" + STEPLACE_PLUGIN_FROM_BIN);
+  const std::string program_folder = parent_of(own_program());
+  const std::string plugin = own_plugin();
   if (!options.no_plugin && access(plugin.c_str(), R_OK) != 0) {
     fail("cannot read the plugin at {}; install steplace with cmake --install", plugin);
   }
@@ -76,4 +74,29 @@ int run_sandbox(const SandboxOptions& options) {
   return status;
 }
 
+Command describe_command() {
+  const auto options = std::make_shared<SandboxOptions>();
+  return {.name = "sandbox",
+          .group = Group::set_up,
+          .help = "Run a command or a shell in a private Slurm that has the plugin",
+          .examples = {"steplace sandbox",
+                       "steplace sandbox -N3 --cpus 2,8,4 -- salloc -N3 --exclusive ./steps.sh"},
+          .parameters = {{"-N,--nodes", &options->nodes, "How many nodes", 1, kMostSandboxNodes},
+                         {"-c,--cpus", &options->sizes,
+                          "Each node's size in turn: CPUS or SOCKETS:CORES:THREADS, with commas"},
+                         {"--memory", &options->memory_mb, "Each node's memory, in MB", 1, 1 << 30},
+                         {"--gpus", &options->gpus, "Make-believe GPUs on each node", 0, 64},
+                         {"--host-prefix", &options->host_prefix,
+                          "Host names are this and the NodeName: 'h-' gives h-n1"},
+                         {"--conf", &options->conf_lines, "A line for slurm.conf; may be repeated"},
+                         {"--plugin-arg", &options->plugin_arguments,
+                          "A key=value for the plugin; may be repeated"},
+                         {"--no-plugin", &options->no_plugin, "Leave the plugin out, to see plain Slurm"},
+                         {"command", &options->command, "What to run, after --. Default: your shell"}},
+          .run = calling(run_sandbox, options)};
+}
+
+const Registration kRegistration(describe_command);
+
+}  // namespace
 }  // namespace steplace

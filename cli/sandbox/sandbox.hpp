@@ -19,7 +19,4 @@ struct SandboxOptions {
   std::vector<std::string> command;
 };
 
-/// Returns the command's exit status.
-int run_sandbox(const SandboxOptions& options);
-
 }  // namespace steplace

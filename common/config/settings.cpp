@@ -67,8 +67,11 @@ void apply(Settings& settings, const std::string& word) {
     const auto exclusive = parse_switch(value);
     if (!exclusive) fail("{} is '{}', but must be yes or no", key, value);
     settings.node_exclusive = *exclusive;
+  } else if (key == "node_half") {
+    settings.node_half = one_of(key, value, "no", "yes");
   } else {
-    fail("'{}' is not a key (state_dir, track, keep_days, queue, name_wait, node_exclusive)", word);
+    fail("'{}' is not a key (state_dir, track, keep_days, queue, name_wait, node_exclusive, node_half)",
+         word);
   }
 }
 

@@ -15,6 +15,8 @@ struct Settings {
   bool backfill = true;
   int name_wait_seconds = 10;
   bool node_exclusive = false;
+  /// False on the line that `steplace enable` writes: the nodes do not load the plugin.
+  bool node_half = true;
 
   /// What is wrong with the line, if anything. It is kept, not thrown, as plain steps must run regardless.
   std::string fault;

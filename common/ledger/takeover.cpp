@@ -38,6 +38,7 @@ void take_over(Changes& changes, const controller::LiveStep& live) {
   Request request = request_for(state, live.srun);
   request.name = live.name;
   request.demand = live.demand;
+  request.shares_with_any = live.persistent;
   int cpus_of_nodes = 0;
   for (const NodeIndex node : nodes_of(map)) cpus_of_nodes += allocation.nodes[node].resources.cpus;
   request.demand.all_cpus = live.cpus >= cpus_of_nodes;

@@ -160,7 +160,7 @@ Request basic_request(const Options& options, const SrunFlags& flags) {
   request.name = flags.name;
   request.opted_in = options.any();
   request.exclusive = options.exclusive;
-  request.shares_with_any = options.shares_with_any;
+  request.shares_with_any = options.shares_with_any || flags.persistent;
   request.lane = options.lane;
   request.lane_cap = options.lane_cap;
   request.nice = flags.nice;

@@ -173,6 +173,7 @@ Options parse_options(const GivenOptions& given) {
   options.exclusive = parser.is_on("node-exclusive");
   options.show_map = parser.is_on("show-map");
   options.report_bindings = parser.is_on("report-bindings");
+  options.confine = parser.is_on("confine");
   options.track = parser.is_on("track-steps");
   const auto rank0 = parser.parse("rank0", false, parse_rank0, options);
   const auto placement = parser.parse("placement", false, parse_placement, options);

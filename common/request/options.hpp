@@ -33,7 +33,11 @@ inline constexpr std::array kOptionSpecs{
                "Queue in this lane. Lanes share the nodes fairly, each up to its cap."},
     OptionSpec{"show-map", nullptr, false,
                "Print the rank-to-node map before launch. With --test-only, launch nothing."},
-    OptionSpec{"report-bindings", nullptr, true, "Print each task's real CPUs to stderr."},
+    OptionSpec{"report-bindings", nullptr, true,
+               "Print each task's real CPUs to stderr, and follow its processes for 'steplace report'."},
+    OptionSpec{"confine", nullptr, true,
+               "Give the ranks that an mpirun starts separate shares of the step's CPUs, and keep every "
+               "thread inside those."},
     OptionSpec{"track-steps", nullptr, true,
                "Start the job's ledger, for 'steplace status' and 'steplace report'."},
 };
@@ -74,6 +78,7 @@ struct Options {
   /// --show-map with --test-only.
   bool dry_run = false;
   bool report_bindings = false;
+  bool confine = false;
   bool track = false;
 
   /// An option that says where ranks go, as the user wrote it; empty if there is none.
@@ -83,7 +88,7 @@ struct Options {
 
   /// Whether the step needs us to pick its nodes.
   [[nodiscard]] bool steers() const { return exclusive || shares_with_any || dry_run || !job_option.empty(); }
-  [[nodiscard]] bool any() const { return steers() || show_map || report_bindings || track; }
+  [[nodiscard]] bool any() const { return steers() || show_map || report_bindings || confine || track; }
 };
 
 Options parse_options(const GivenOptions& given);

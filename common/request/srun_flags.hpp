@@ -45,6 +45,8 @@ struct SrunFlags {
   int minutes = 0;
   /// This host's NodeName, by the environment. It may be another host's.
   std::string node_hint;
+  /// See `starts_persistent_daemons`.
+  bool persistent = false;
 };
 
 }  // namespace steplace

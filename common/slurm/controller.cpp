@@ -7,6 +7,7 @@
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 #include "common/placement/amounts.hpp"
+#include "common/request/launchers.hpp"
 #include "common/slurm/host_list.hpp"
 #include "common/slurm/release.hpp"
 #include "common/slurm/site.hpp"
@@ -129,7 +130,9 @@ LiveStep describe(const job_step_info_t& info) {
   }
   step.demand.gres_per_node = parse_gres(text_of(info.tres_per_node));
   step.demand.gres_per_task = parse_gres(text_of(info.tres_per_task));
-  step.demand.overlap = contains(split(text_of(info.submit_line), " "), "--overlap");
+  const auto words = split(text_of(info.submit_line), " ");
+  step.demand.overlap = contains(words, "--overlap");
+  step.persistent = starts_persistent_daemons(words);
   for (const auto& item : split(text_of(release::allocated_resources(info)), ",")) {
     if (item.starts_with("cpu=")) step.cpus = parse_int(item.substr(4)).value_or(0);
     if (item.starts_with("mem=") && site::tracks_memory()) {

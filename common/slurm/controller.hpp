@@ -39,6 +39,8 @@ struct LiveStep {
   /// As far as the controller tells.
   Demand demand;
   int cpus = 0;
+  /// See `starts_persistent_daemons`.
+  bool persistent = false;
 };
 
 std::optional<Job> find_job(std::uint32_t job);

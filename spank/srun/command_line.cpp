@@ -10,6 +10,7 @@
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
 #include "common/placement/amounts.hpp"
+#include "common/request/launchers.hpp"
 #include "common/slurm/host_list.hpp"
 #include "common/slurm/site.hpp"
 #include "common/slurm/srun_options.hpp"
@@ -164,9 +165,11 @@ bool is_heterogeneous() {
 }
 
 bool is_mpi_daemon() {
-  constexpr std::array<std::string_view, 5> kDaemons{"orted", "prted", "hydra_pmi_proxy",
-                                                     "hydra_bstrap_proxy", "mpispawn"};
-  return srun::is_set("external-launcher") || contains(kDaemons, program_name());
+  return srun::is_set("external-launcher") || is_launch_daemon(program_name());
+}
+
+bool is_persistent_daemon() {
+  return starts_persistent_daemons(command_words());
 }
 
 std::optional<int> patience() {
@@ -216,6 +219,7 @@ SrunFlags read_flags(const InheritedNodeCount& inherited) {
   flags.cpu_bind = binding_asked_for();
   flags.nice = parse_int(text_of("nice")).value_or(0);
   flags.minutes = parse_minutes(text_of("time"));
+  flags.persistent = is_persistent_daemon();
   flags.node_hint = environment("SLURMD_NODENAME").value_or("");
   return flags;
 }

@@ -22,6 +22,8 @@ bool is_heterogeneous();
 
 /// Whether mpirun is starting its daemons.
 bool is_mpi_daemon();
+/// See `starts_persistent_daemons`.
+bool is_persistent_daemon();
 
 /// How long --immediate lets the step wait, in seconds.
 std::optional<int> patience();

@@ -67,6 +67,7 @@ std::optional<Landing> land(Ledger& ledger, const Application& application, int 
   if (!exists) return std::nullopt;
   landing.orders.ledger_folder = ledger.folder();
   landing.orders.print_bindings = application.options().report_bindings;
+  landing.orders.confine = application.options().confine;
   return landing;
 }
 

@@ -12,6 +12,7 @@
 #include "common/ledger/prune.hpp"
 #include "common/slurm/leaked_step.hpp"
 #include "common/slurm/srun_options.hpp"
+#include "spank/node_half.hpp"
 #include "spank/option_intake.hpp"
 #include "spank/srun/departure.hpp"
 #include "spank/srun/landing.hpp"
@@ -64,6 +65,10 @@ void Session::read_options() {
   const bool was_tracked = options_.any();
   options_ = parse_options(option_intake().given());
   options_.track = options_.track || was_tracked;
+  if (options_.any() && is_persistent_daemon()) {
+    options_.shares_with_any = true;
+    options_.exclusive = false;
+  }
   option_intake().finish_component();
 }
 
@@ -79,6 +84,7 @@ void Session::check_usable() const {
         "--node-exclusive=no if that is a default");
   }
   if (options_.any()) refuse_async();
+  check_node_half(settings_, options_);
 }
 
 void Session::before_creation() {
@@ -144,7 +150,8 @@ void Session::queue_up() {
   auto grant = Waiter(*ledger_, *application_).wait(patience(), srun::is_set("quiet"));
   if (!grant) return ledger_.reset();
   if (grant->job_opted_in) refuse_async();
-  if (grant->step.request.picker == Picker::queue) steering_.emplace(*application_, *grant);
+  if (grant->step.request.picker == Picker::queue)
+    steering_.emplace(*application_, *grant, settings_.node_half);
   if (steering_) steering_->before_creation();
   const bool may_pend = !steering_ || !steering_->overlaps();
   if (may_pend && grant->job_opted_in && !grant->has_said_why && !srun::is_set("quiet")) {
@@ -189,7 +196,7 @@ void Session::land_step(int id) {
   if (steering_) steering_->before_launch(orders);
   // The node half sets these too, in case of --export.
   for (const auto& [name, value] : orders.variables_to_set) setenv(name.c_str(), value.c_str(), 1);
-  setenv(kOrdersVariable, encode_orders(orders).c_str(), 1);
+  if (settings_.node_half) setenv(kOrdersVariable, encode_orders(orders).c_str(), 1);
 }
 
 void Session::finish(int exit_status) {

@@ -9,6 +9,7 @@
 #include "common/slurm/host_list.hpp"
 #include "common/slurm/site.hpp"
 #include "common/slurm/srun_options.hpp"
+#include "spank/node_half.hpp"
 
 namespace steplace {
 namespace {
@@ -63,8 +64,11 @@ void ask_for_gpus_by_node(int gpus, int nodes) {
 
 }  // namespace
 
-Steering::Steering(const Application& application, Grant grant)
-    : application_(&application), grant_(std::move(grant)) {}
+Steering::Steering(const Application& application, Grant grant, bool has_node_half)
+    : application_(&application), grant_(std::move(grant)), has_node_half_(has_node_half) {
+  if (has_node_half || !application.options().any()) return;
+  check_without_node_half(wanted_binder(), needs_arbitrary());
+}
 
 // An exclusive step overlaps nothing, but says so to Slurm: srun hears of a step's end before the controller
 // does, which would now and then refuse the next step on those nodes and have it ask again.
@@ -99,6 +103,10 @@ bool Steering::is_exact() const {
 }
 
 Binder Steering::binder() const {
+  return has_node_half_ ? wanted_binder() : Binder::slurm;
+}
+
+Binder Steering::wanted_binder() const {
   const SrunFlags& flags = application_->flags();
   const Step& step = grant_.step;
   if (!unit_of(flags.cpu_bind)) return Binder::slurm;

@@ -9,7 +9,7 @@ namespace steplace {
 /// Turns a grant into srun's options.
 class Steering {
  public:
-  Steering(const Application& application, Grant grant);
+  Steering(const Application& application, Grant grant, bool has_node_half);
 
   [[nodiscard]] const Grant& grant() const { return grant_; }
   /// Whether Slurm will create the step without waiting for any other.
@@ -25,6 +25,7 @@ class Steering {
  private:
   [[nodiscard]] bool needs_arbitrary() const;
   [[nodiscard]] Binder binder() const;
+  [[nodiscard]] Binder wanted_binder() const;
   [[nodiscard]] bool is_exact() const;
   [[nodiscard]] bool has_gpus_to_share_out() const;
   [[nodiscard]] bool fills_sockets_itself() const;
@@ -34,6 +35,7 @@ class Steering {
 
   const Application* application_;
   Grant grant_;
+  bool has_node_half_;
 };
 
 }  // namespace steplace

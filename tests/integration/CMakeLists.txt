@@ -1,22 +1,26 @@
-# Each test_* function of each script is a test.
+# Each test_* function of each script is a test. A script that says "# These tests are slow" gets more time.
 file(GLOB scripts CONFIGURE_DEPENDS *.sh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
 foreach(script IN LISTS scripts)
   get_filename_component(topic "${script}" NAME_WE)
   file(STRINGS "${script}" functions REGEX "^test_[a-z0-9_]+\\(\\)")
+  file(STRINGS "${script}" slow REGEX "^# These tests are slow")
+  set(timeout 120)
+  if(slow)
+    set(timeout 900)
+  endif()
   foreach(function IN LISTS functions)
     string(REGEX REPLACE "^test_([a-z0-9_]+).*" "\\1" name "${function}")
     add_test(NAME ${topic}.${name}
       COMMAND sh -c "PATH=\"$0:$PATH\" exec \"$@\"" "$<TARGET_FILE_DIR:steplace>" "${script}" test_${name})
     set_tests_properties(${topic}.${name} PROPERTIES
-      LABELS integration TIMEOUT 120 SKIP_RETURN_CODE 77
+      LABELS integration TIMEOUT ${timeout} SKIP_RETURN_CODE 77
       ENVIRONMENT "MPI_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR};KERNEL_FOLDER=${PROJECT_BINARY_DIR}/kernel")
+    if(slow)
+      set_tests_properties(${topic}.${name} PROPERTIES PROCESSORS 2 COST 100)
+    endif()
   endforeach()
 endforeach()
-
-# The emulator is slow.
-set_tests_properties(two_sockets.moved_ranks_keep_their_cpus two_sockets.own_bindings_fit_inside_cpusets
-  PROPERTIES TIMEOUT 900 PROCESSORS 2)
 
 # The MPI programs, once for each library that is installed. The tests of a missing one are skipped.
 find_package(PkgConfig REQUIRED)

@@ -22,7 +22,7 @@ test_every_recipe_runs() {
 
 test_every_option_is_documented() {
   in_sandbox -N1
-  expect_equal "$(sed -nE 's/^\| `(--[a-z0-9-]+).*/\1/p' "$DOCS/options.md" | head -n 10 | xargs)" \
+  expect_equal "$(sed -nE 's/^\| `(--[a-z0-9-]+).*/\1/p' "$DOCS/options.md" | head -n 11 | xargs)" \
     "$(srun --help | sed -n '/provided by plugins/,/options:/p' | grep -oE '^ {6}--[a-z0-9-]+' | xargs)"
 }
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # Real masks on an emulated node with two sockets and two threads a core.
+# These tests are slow.
 # shellcheck disable=SC2016 # The tasks expand their own variables.
 # shellcheck source=tests/integration/harness.bash
 source "$(dirname "$0")/harness.bash"

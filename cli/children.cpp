@@ -1,4 +1,4 @@
-#include "cli/sandbox/children.hpp"
+#include "cli/children.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
