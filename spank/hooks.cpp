@@ -6,7 +6,9 @@
 #include <cstdlib>
 #include <vector>
 
+#include "common/base/text.hpp"
 #include "common/config/settings.hpp"
+#include "common/slurm/probe_step.hpp"
 #include "common/slurm/srun_options.hpp"
 #include "spank/allocator.hpp"
 #include "spank/guard.hpp"
@@ -65,7 +67,7 @@ int on_option(int index, const char* value, int remote) {
 void init(spank_t spank, int count, char** words) {
   register_options(spank, on_option);
   if (spank_context() == S_CTX_ALLOCATOR) forget_enclosing_jobs_defaults();
-  if (spank_context() != S_CTX_LOCAL) return;
+  if (spank_context() != S_CTX_LOCAL || environment(kProbeVariable) == "1") return;
   session = new Session(settings_from(count, words));
   on_exit(at_exit, nullptr);
 }

@@ -5,6 +5,7 @@
 #include "common/ledger/mark.hpp"
 #include "common/queue/life_cycle.hpp"
 #include "common/slurm/controller.hpp"
+#include "common/slurm/probe_step.hpp"
 
 namespace steplace {
 namespace {
@@ -58,6 +59,7 @@ void take_over_steps(Changes& changes) {
   // Marks first: an srun drops its mark only after its step is in the controller's list.
   const auto creating = Mark::holders(state.allocation.job);
   auto live = controller::live_steps(state.allocation.job);
+  std::erase_if(live, [](const auto& step) { return step.name == kProbeStepName; });
   std::stable_sort(live.begin(), live.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
   for (const auto& step : live) take_over(changes, step);
 
