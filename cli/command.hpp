@@ -13,8 +13,11 @@ namespace steplace {
 
 using Words = std::vector<std::string>;
 
+/// What the shell offers for a parameter's value.
+enum class Completion { nothing, job, step, file, program };
+
 struct Parameter {
-  /// "-a,--all", or a word without dashes for a positional argument.
+  /// "-a,--all", or a word without dashes for a positional argument, or both.
   std::string names;
   /// Where its value goes. What is there at first is the default; an option for `Words` may be repeated.
   std::variant<bool*, int*, std::string*, Words*> value;
@@ -22,6 +25,7 @@ struct Parameter {
   /// For a number.
   int least = 0;
   int most = INT_MAX;
+  Completion completion = Completion::nothing;
 };
 
 /// The headings of --help, in order.
@@ -54,6 +58,7 @@ std::function<int()> calling(int (*run)(const Options&), std::shared_ptr<Options
   return [run, options] { return run(*options); };
 }
 
+/// JOB[.STEP], also as -j. A command that has it gets --noheader too.
 Parameter job_parameter(std::string& target);
 Parameter json_parameter(bool& json);
 

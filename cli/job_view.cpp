@@ -113,6 +113,9 @@ Json describe_step(const State& state, const Floor& floor, const Step& step) {
       {"way_out", reason.way_out},
       {"lane", step.request.lane},
       {"nice", step.request.nice},
+      {"arrived", iso_time(progress.arrived)},
+      {"started", iso_time(progress.started)},
+      {"ended", iso_time(progress.ended)},
       {"wait_seconds", seconds_between(progress.arrived, progress.started != 0 ? progress.started : until)},
       {"run_seconds", seconds_between(progress.started, until)},
       {"exit_status", progress.exit_status == kUnknown ? Json() : Json(progress.exit_status)}};

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "cli/command.hpp"
+#include "cli/printing.hpp"
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
 #include "common/slurm/site.hpp"
@@ -22,7 +23,7 @@ constexpr const char* kExamples = R"(Examples:
 'srun --help' lists the options for steps, and 'steplace COMMAND --help' those of a command.)";
 
 void add_parameter(CLI::App& app, const Parameter& parameter) {
-  const auto& [names, value, help, least, most] = parameter;
+  const auto& [names, value, help, least, most, completion] = parameter;
   if (bool* const* flag = std::get_if<bool*>(&value)) {
     app.add_flag(names, **flag, help);
   } else if (int* const* number = std::get_if<int*>(&value)) {
@@ -81,7 +82,7 @@ int run(int count, char** words) {
     fail("{}; see 'steplace --help'", error.what());
   }
   if (app.get_subcommands().empty()) fail("name a command, such as 'steplace status'; see 'steplace --help'");
-  if (std::fflush(stdout) != 0) fail("cannot write the output: {}", errno_text());
+  flush_output();
   return status;
 }
 

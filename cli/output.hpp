@@ -1,27 +1,44 @@
 #pragma once
 
+// All that commands print. A table, CSV and JSON come from the same rows, so they never disagree.
+
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "cli/printing.hpp"
+#include "cli/table.hpp"
 #include "common/ledger/json_record.hpp"
 
 namespace steplace {
 
-struct Column {
-  const char* heading;
-  /// The field of each row that it shows.
-  const char* key;
+/// Rows that are made one at a time, where an array of them all would be too large.
+struct RowSource {
+  std::size_t count = 0;
+  std::function<Json(std::size_t)> row;
 };
 
-/// Prints `rows`, a JSON array of objects, as an aligned table. So a table never says other than --json does.
+/// `rows` is a JSON array of objects.
+Table table_of(const std::vector<Column>& columns, const Json& rows);
+
+/// On a terminal, wide cells are wrapped to fit.
+void print_table(const Table& table);
 void print_table(const std::vector<Column>& columns, const Json& rows);
+void print_table(const std::vector<Column>& columns, const RowSource& rows);
+
+/// RFC 4180, headed by the columns' keys. Text that a spreadsheet would take for a formula gets a ' before
+/// it.
+void print_csv(const std::vector<Column>& columns, const Json& rows);
+void print_csv(const std::vector<Column>& columns, const RowSource& rows);
 
 /// The start of every command's JSON.
 Json document_for(std::uint32_t job);
 void print_json(const Json& document);
+/// The same, with `rows` as one more field, a row to a line.
+void print_json(const Json& document, const std::string& key, const RowSource& rows);
 
-/// Users' text in `line` stays text.
-void print_line(const std::string& line);
+/// Local time with its offset, "2027-01-02T11:46:37.120+01:00"; null for 0.
+Json iso_time(Micros moment);
 
 }  // namespace steplace

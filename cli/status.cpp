@@ -69,8 +69,9 @@ int run_status(const StatusOptions& options) {
                   options.all ? "steps on record." : "running or waiting steps; --all shows ended ones."));
     return 0;
   }
-  std::vector<Column> columns{{"STEP", "id"},         {"NAME", "name"},         {"STATE", "state"},
-                              {"NODES", "node_list"}, {"WAIT", "wait_seconds"}, {"RUN", "run_seconds"}};
+  std::vector<Column> columns{
+      {"STEP", "id"},         {"NAME", "name"},         {"STATE", "state", Content::state},
+      {"NODES", "node_list"}, {"WAIT", "wait_seconds"}, {"RUN", "run_seconds"}};
   if (any_of(shown, [](const Step& step) { return !step.request.lane.empty(); })) {
     columns.push_back({"LANE", "lane"});
   }
