@@ -1,12 +1,13 @@
 #include "cli/job_view.hpp"
 
-#include "common/ledger/history.hpp"
+#include "cli/past_steps.hpp"
 #include "common/ledger/journal.hpp"
 #include "common/ledger/layout.hpp"
 #include "common/ledger/patrol.hpp"
 #include "common/ledger/takeover.hpp"
 #include "common/queue/explain.hpp"
 #include "common/queue/links.hpp"
+#include "common/slurm/host_list.hpp"
 
 namespace steplace {
 namespace {
@@ -32,6 +33,10 @@ void end_with_the_job(JobView& view) {
 std::string_view state_of(const Step& step) {
   if (step.progress.phase != Phase::ended && is_held_back(step)) return "waiting";
   return name_of(step.progress.phase == Phase::granted ? Phase::starting : step.progress.phase);
+}
+
+Json id_of(const Allocation& allocation, const Step& step) {
+  return step.progress.id == kUnknown ? Json() : Json(full_id(allocation.job, step.progress.id));
 }
 
 Json seconds_between(Micros from, Micros until) {
@@ -65,60 +70,71 @@ JobView view_job(const Target& target) {
 }
 
 std::vector<Step> JobView::steps(const std::string& name, bool with_ended) const {
-  std::map<Ticket, Step> all = state.steps;
-  if (with_ended) {
-    for (const Step& step : just_ended) all[step.ticket] = step;
-    for (Step& step : folder.empty() ? std::vector<Step>{} : ended_steps(folder)) {
-      all[step.ticket] = std::move(step);
-    }
+  std::deque<Step> all;
+  if (with_ended && !folder.empty()) all = read_past_steps(folder, state.allocation);
+  if (with_ended) all.insert(all.end(), just_ended.begin(), just_ended.end());
+  for (const auto& [ticket, step] : state.steps) all.push_back(step);
+  // A step that has ended since `state` was read is there twice, and the first counts.
+  std::map<Ticket, Step*> called;
+  for (Step& step : all) {
+    if (name.empty() || is_called(step, name, state.allocation.job)) called.try_emplace(step.ticket, &step);
   }
   std::vector<Step> found;
-  for (auto& [ticket, step] : all) {
-    if (name.empty() || is_called(step, name, state.allocation.job)) found.push_back(std::move(step));
-  }
+  found.reserve(called.size());
+  for (const auto& [ticket, step] : called) found.push_back(std::move(*step));
   if (found.empty() && !name.empty() && !with_ended) return steps(name, true);
-  if (found.empty() && !name.empty()) {
-    fail("job {0} has no step '{1}'; 'steplace status --all {0}' lists its steps", state.allocation.job,
-         name);
-  }
+  if (found.empty() && !name.empty()) refuse_step_name(state.allocation.job, name);
   return found;
+}
+
+void refuse_step_name(std::uint32_t job, const std::string& name) {
+  fail("job {0} has no step '{1}'; 'steplace status --all {0}' lists its steps", job, name);
+}
+
+Json describe_course(const Allocation& allocation, const Step& step) {
+  constexpr std::size_t kRoomForFields = 20;
+  const Progress& progress = step.progress;
+  const Micros until = progress.phase == Phase::ended ? progress.ended : now();
+  const auto names = allocation.names(nodes_of(progress.map));
+  // Field by field, which for a long history is several times as fast as a list in braces.
+  Json::object_t row;
+  row.reserve(kRoomForFields);
+  row.emplace_back("id", id_of(allocation, step));
+  row.emplace_back("name", step.request.name);
+  row.emplace_back("state", state_of(step));
+  row.emplace_back("exclusive", step.request.exclusive);
+  row.emplace_back("lane", step.request.lane);
+  row.emplace_back("node_list", names.size() == 1 ? names[0] : fold_hosts(names));
+  row.emplace_back("node_count", names.size());
+  row.emplace_back("tasks", task_count(progress.map));
+  row.emplace_back("arrived", iso_time(progress.arrived));
+  row.emplace_back("started", iso_time(progress.started));
+  row.emplace_back("ended", iso_time(progress.ended));
+  row.emplace_back("wait_seconds",
+                   seconds_between(progress.arrived, progress.started != 0 ? progress.started : until));
+  row.emplace_back("run_seconds", seconds_between(progress.started, until));
+  row.emplace_back("exit_status", progress.exit_status == kUnknown ? Json() : Json(progress.exit_status));
+  row.emplace_back("reason", progress.refusal);
+  return row;
 }
 
 Json describe_step(const State& state, const Floor& floor, const Step& step) {
   const Progress& progress = step.progress;
-  const auto id_of = [&](const Step& some) {
-    return some.progress.id == kUnknown ? Json() : Json(full_id(state.allocation.job, some.progress.id));
-  };
-  const bool ended = progress.phase == Phase::ended;
-  const bool waits = !ended && is_held_back(step);
+  const bool waits = progress.phase != Phase::ended && is_held_back(step);
   const Reason reason = waits ? explain(state, floor, step) : Reason{};
-  Json blocked_by = Json::array();
+  Json row = describe_course(state.allocation, step);
+  if (waits) row["reason"] = reason.summary();
+  if (progress.phase == Phase::orphaned)
+    row["reason"] = "its srun is gone, but its tasks are not; scancel ends them";
+  Json& blocked_by = row["blocked_by"] = Json::array();
   for (const Ticket ticket : reason.blockers) {
-    if (const Json id = id_of(*state.find(ticket)); !id.is_null()) blocked_by.push_back(id);
+    if (Json id = id_of(state.allocation, *state.find(ticket)); !id.is_null())
+      blocked_by.push_back(std::move(id));
   }
-  std::string why = waits ? reason.summary() : progress.refusal;
-  if (progress.phase == Phase::orphaned) why = "its srun is gone, but its tasks are not; scancel ends them";
-
-  const Micros until = ended ? progress.ended : now();
-  const auto nodes = nodes_of(progress.map);
-  return {
-      {"id", id_of(step)},
-      {"name", step.request.name},
-      {"exclusive", step.request.exclusive},
-      {"nodes", state.allocation.names(nodes)},
-      {"node_list", state.allocation.host_list(nodes)},
-      {"state", state_of(step)},
-      {"reason", why},
-      {"blocked_by", blocked_by},
-      {"way_out", reason.way_out},
-      {"lane", step.request.lane},
-      {"nice", step.request.nice},
-      {"arrived", iso_time(progress.arrived)},
-      {"started", iso_time(progress.started)},
-      {"ended", iso_time(progress.ended)},
-      {"wait_seconds", seconds_between(progress.arrived, progress.started != 0 ? progress.started : until)},
-      {"run_seconds", seconds_between(progress.started, until)},
-      {"exit_status", progress.exit_status == kUnknown ? Json() : Json(progress.exit_status)}};
+  row["way_out"] = reason.way_out;
+  row["nodes"] = state.allocation.names(nodes_of(progress.map));
+  row["nice"] = step.request.nice;
+  return row;
 }
 
 }  // namespace steplace

@@ -1,7 +1,6 @@
 #include "cli/output.hpp"
 
-#include <ctime>
-
+#include "cli/clock_text.hpp"
 #include "cli/terminal.hpp"
 #include "common/base/text.hpp"
 
@@ -23,17 +22,16 @@ std::string text_of(const Json& value, int decimals) {
 }
 
 void add_row(Table& table, const std::vector<Column>& columns, const Json& row) {
-  constexpr std::size_t kUpToSeconds = std::string_view("2027-01-02T11:46:37").size();
   for (const Column& column : columns) {
     const std::string text = text_of(row.at(column.key), 1);
-    table.add_cell(column.content == Content::time ? text.substr(0, kUpToSeconds) : text);
+    table.add_cell(column.content == Content::time ? text.substr(0, kLocalTimeSize) : text);
   }
 }
 
 std::string csv_field(const Json& value) {
   std::string text = printable(text_of(value, 3));
   const std::string_view start = trim(text).substr(0, 1);
-  if (!value.is_number() && start.find_first_of("=+-@") == 0) text.insert(0, "'");
+  if (!value.is_number() && start.find_first_of("=+-@") == 0) text.insert(text.begin(), '\'');
   // Where the comma is the decimal mark, spreadsheets split at semicolons.
   if (text.find_first_of("\",;") == std::string::npos) return text;
   std::string quoted = "\"";
@@ -106,15 +104,7 @@ void print_json(const Json& document, const std::string& key, const RowSource& r
 }
 
 Json iso_time(Micros moment) {
-  if (moment <= 0) return nullptr;
-  const std::time_t seconds = moment / kSecond;
-  std::tm local{};
-  localtime_r(&seconds, &local);
-  const long offset = std::abs(local.tm_gmtoff) / 60;
-  return formatted("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}{}{:02}:{:02}", local.tm_year + 1900,
-                   local.tm_mon + 1, local.tm_mday, local.tm_hour, local.tm_min, local.tm_sec,
-                   moment % kSecond / kMillisecond, local.tm_gmtoff < 0 ? '-' : '+', offset / 60,
-                   offset % 60);
+  return moment > 0 ? Json(iso_text(moment)) : Json();
 }
 
 }  // namespace steplace

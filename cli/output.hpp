@@ -38,7 +38,7 @@ void print_json(const Json& document);
 /// The same, with `rows` as one more field, a row to a line.
 void print_json(const Json& document, const std::string& key, const RowSource& rows);
 
-/// Local time with its offset, "2027-01-02T11:46:37.120+01:00"; null for 0.
+/// `iso_text`, or null for 0.
 Json iso_time(Micros moment);
 
 }  // namespace steplace
