@@ -12,6 +12,7 @@
 #include "common/slurm/srun_options.hpp"
 #include "spank/allocator.hpp"
 #include "spank/guard.hpp"
+#include "spank/node/gate.hpp"
 #include "spank/node/task.hpp"
 #include "spank/option_intake.hpp"
 #include "spank/spank.hpp"
@@ -86,7 +87,12 @@ int slurm_spank_init(spank_t spank, int count, char** words) {
 
 int slurm_spank_init_post_opt(spank_t spank, int count, char** words) {
   if (session != nullptr) return guarded([] { session->before_creation(); }, refuse);
-  if (spank_context() == S_CTX_REMOTE) return guarded([&] { prepare_step(spank); }, tell_error);
+  if (spank_context() == S_CTX_REMOTE) {
+    // Under `required`, a failure here could drain the node.
+    guarded([&] { enter_gate(spank); }, tell_error);
+    guarded([&] { prepare_step(spank); }, tell_error);
+    return 0;
+  }
   if (spank_context() != S_CTX_ALLOCATOR) return 0;
   return guarded([&] { check_job_defaults(settings_from(count, words)); }, refuse);
 }
@@ -103,6 +109,10 @@ int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*words*/) 
 
 int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*words*/) {
   return guarded([&] { prepare_task(spank); }, refuse_task);
+}
+
+int slurm_spank_exit(spank_t /*spank*/, int /*count*/, char** /*words*/) {
+  return guarded(leave_gate, tell_error);
 }
 }
 #pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "common/base/error.hpp"
+#include "common/base/mount.hpp"
 
 namespace steplace {
 namespace {
@@ -20,6 +21,12 @@ struct flock lock_range(short type, off_t offset, off_t count) {
   range.l_start = offset;
   range.l_len = count;
   return range;
+}
+
+[[noreturn]] void fail_to_lock(const File& file, int code) {
+  // The kernel's own ENOTSUPP, which some network file systems let out.
+  constexpr int kNotSupported = 524;
+  refuse_locks(file.descriptor(), file.path(), errno_text(code == kNotSupported ? ENOTSUP : code));
 }
 
 }  // namespace
@@ -45,6 +52,13 @@ std::int64_t File::size() const {
   struct stat status {};
   if (fstat(descriptor(), &status) != 0) fail("cannot read {}: {}", path_, errno_text());
   return status.st_size;
+}
+
+bool File::is_in_place() const {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(descriptor(), &opened) == 0 && stat(path_.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
 }
 
 std::string File::read(std::int64_t offset, std::int64_t most) const {
@@ -73,16 +87,22 @@ void File::write(std::string_view data) const {
   }
 }
 
-FileLock::FileLock(const File& file) : descriptor_(file.descriptor()) {
+FileLock::FileLock(const File& file, off_t offset, off_t count, const std::function<void()>& before_waiting)
+    : descriptor_(file.descriptor()), offset_(offset), count_(count) {
   const bool read_only = (fcntl(descriptor_, F_GETFL) & O_ACCMODE) == O_RDONLY;
-  auto range = lock_range(read_only ? F_RDLCK : F_WRLCK, 0, 0);
+  auto range = lock_range(read_only ? F_RDLCK : F_WRLCK, offset, count);
+  if (before_waiting) {
+    if (fcntl(descriptor_, F_OFD_SETLK, &range) == 0) return;
+    if (errno != EAGAIN && errno != EACCES && errno != EINTR) fail_to_lock(file, errno);
+    before_waiting();
+  }
   while (fcntl(descriptor_, F_OFD_SETLKW, &range) != 0) {
-    if (errno != EINTR) fail("cannot lock {}: {}", file.path(), errno_text());
+    if (errno != EINTR) fail_to_lock(file, errno);
   }
 }
 
 FileLock::~FileLock() {
-  auto range = lock_range(F_UNLCK, 0, 0);
+  auto range = lock_range(F_UNLCK, offset_, count_);
   fcntl(descriptor_, F_OFD_SETLK, &range);
 }
 
@@ -91,11 +111,22 @@ bool lock_byte(int descriptor, off_t offset, short type) {
   return fcntl(descriptor, F_SETLK, &range) == 0;
 }
 
-std::optional<off_t> locked_byte(int descriptor, off_t offset, off_t count) {
-  auto range = lock_range(F_WRLCK, offset, count);
-  if (fcntl(descriptor, F_GETLK, &range) != 0) fail("cannot test a file lock: {}", errno_text());
-  if (range.l_type == F_UNLCK) return std::nullopt;
-  return std::max(range.l_start, offset);
+std::vector<ByteLock> locks_in(int descriptor, off_t offset, off_t count) {
+  std::vector<ByteLock> locks;
+  // The kernel tells of one lock at a time, from anywhere in the range that it is asked about.
+  for (std::vector<std::pair<off_t, off_t>> open{{offset, offset + count}}; !open.empty();) {
+    const auto [first, end] = open.back();
+    open.pop_back();
+    if (first >= end) continue;
+    auto range = lock_range(F_WRLCK, first, end - first);
+    if (fcntl(descriptor, F_GETLK, &range) != 0) fail("cannot test a file lock: {}", errno_text());
+    if (range.l_type == F_UNLCK) continue;
+    const off_t last = range.l_len == 0 ? end : std::min(end, range.l_start + range.l_len);
+    locks.push_back({std::max(first, range.l_start), last, range.l_pid});
+    open.emplace_back(first, locks.back().first);
+    open.emplace_back(last, end);
+  }
+  return locks;
 }
 
 std::optional<std::string> read_file(const std::string& path) {

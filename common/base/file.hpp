@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,6 +42,8 @@ class File {
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::int64_t size() const;
+  /// False once the path leads to another file, or to none.
+  [[nodiscard]] bool is_in_place() const;
   [[nodiscard]] std::string read(std::int64_t offset = 0, std::int64_t most = INT64_MAX) const;
   void write(std::string_view data) const;
 
@@ -52,23 +55,33 @@ class File {
   std::string path_;
 };
 
-/// Holds a whole file against other processes and threads, on every host that shares it.
+/// Holds a file against other processes and threads, on every host that shares it.
 class FileLock {
  public:
-  explicit FileLock(const File& file);
+  /// `count` bytes from `offset`; by default all. `before_waiting` is called if another has them.
+  explicit FileLock(const File& file, off_t offset = 0, off_t count = 0,
+                    const std::function<void()>& before_waiting = nullptr);
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();
 
  private:
   int descriptor_;
+  off_t offset_;
+  off_t count_;
 };
 
 /// Locks one byte for as long as this process keeps the file open. Children do not inherit the lock.
 bool lock_byte(int descriptor, off_t offset, short type);
 
-/// Some byte in the range that another process has locked.
-std::optional<off_t> locked_byte(int descriptor, off_t offset, off_t count = 1);
+struct ByteLock {
+  off_t first = 0;
+  off_t end = 0;
+  int pid = 0;
+};
+
+/// The locks that other processes have in a range, cut to that range. One may hide another on the same bytes.
+std::vector<ByteLock> locks_in(int descriptor, off_t offset, off_t count);
 
 /// Nothing if the file cannot be read, as happens in /proc when a process ends.
 std::optional<std::string> read_file(const std::string& path);

@@ -11,14 +11,20 @@
 namespace steplace {
 namespace {
 
-constexpr const char* kOuterSteps = "SLURM_STEPLACE_OUTER_STEPS";
-
 std::optional<int> step_in(std::string_view text, std::uint32_t job) {
   const std::string prefix = formatted("{}.", job);
   return text.starts_with(prefix) ? parse_int(text.substr(prefix.size())) : std::nullopt;
 }
 
 }  // namespace
+
+std::vector<int> steps_in(std::string_view list, std::uint32_t job) {
+  std::vector<int> ids;
+  for (const auto& text : split(list, ",")) {
+    if (const auto id = step_in(text, job); id && *id >= 0) ids.push_back(*id);
+  }
+  return ids;
+}
 
 std::optional<int> marked_step(std::uint32_t job) {
   return step_in(environment(kStepMarker).value_or(""), job);
@@ -38,9 +44,7 @@ std::vector<int> enclosing_steps(std::uint32_t job) {
   if (!parent) parent = step_above(getpid(), job);
   if (!parent) return {};
   std::vector<int> ids{*parent};
-  for (const auto& text : split(environment(kOuterSteps).value_or(""), ",")) {
-    if (const auto id = step_in(text, job)) add_once(ids, *id);
-  }
+  for (const int id : steps_in(environment(kOuterSteps).value_or(""), job)) add_once(ids, id);
   return ids;
 }
 

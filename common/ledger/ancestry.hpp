@@ -13,6 +13,12 @@ namespace steplace {
 /// submits. The name starts with SLURM_ so that it survives --export=NONE.
 inline constexpr const char* kStepMarker = "SLURM_STEPLACE_STEP";
 
+/// See `hand_down_ancestry`.
+inline constexpr const char* kOuterSteps = "SLURM_STEPLACE_OUTER_STEPS";
+
+/// The ids of `job`'s steps in a list like "42.3,42.0".
+std::vector<int> steps_in(std::string_view list, std::uint32_t job);
+
 /// The step of `job` that this process is in, by the marker.
 std::optional<int> marked_step(std::uint32_t job);
 

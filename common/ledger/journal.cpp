@@ -33,13 +33,6 @@ std::optional<Journal> Journal::open(const std::string& folder, Access access) {
   return Journal(std::move(*file), folder);
 }
 
-bool Journal::is_in_place() const {
-  struct stat opened {};
-  struct stat named {};
-  return fstat(file_.descriptor(), &opened) == 0 && stat(file_.path().c_str(), &named) == 0 &&
-         opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
-}
-
 State Journal::load() {
   const std::string bytes = read_file(snapshot_path(folder_)).value_or("");
   auto snapshot = decode_snapshot(bytes);

@@ -21,7 +21,7 @@ class Journal {
   [[nodiscard]] FileLock lock() const { return FileLock(file_); }
 
   /// False once the file has been deleted or retired.
-  [[nodiscard]] bool is_in_place() const;
+  [[nodiscard]] bool is_in_place() const { return file_.is_in_place(); }
 
   /// Under the lock. The state of a journal that has just been created has no nodes.
   State load();

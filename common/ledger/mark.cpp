@@ -36,16 +36,9 @@ std::vector<int> Mark::holders(std::uint32_t job) {
   const Descriptor folder(open_folder());
   const off_t base = range_of(job);
   std::vector<int> pids;
-  // The kernel tells of one lock at a time, from anywhere in the range that it is asked about.
-  for (std::vector<std::pair<off_t, off_t>> ranges{{0, kPids}}; folder && !ranges.empty();) {
-    const auto [first, end] = ranges.back();
-    ranges.pop_back();
-    const auto byte = first < end ? locked_byte(folder.get(), base + first, end - first) : std::nullopt;
-    // Anyone can lock these bytes. A step that is missed here is still caught when it lands.
-    if (!byte || !is_own_process(static_cast<int>(*byte - base))) continue;
-    pids.push_back(static_cast<int>(*byte - base));
-    ranges.emplace_back(first, pids.back());
-    ranges.emplace_back(pids.back() + 1, end);
+  for (const ByteLock& lock : folder ? locks_in(folder.get(), base, kPids) : std::vector<ByteLock>{}) {
+    // Anyone can lock these bytes, and hide a mark. A step that is missed here is still caught when it lands.
+    if (lock.pid == lock.first - base && is_own_process(lock.pid)) pids.push_back(lock.pid);
   }
   return pids;
 }

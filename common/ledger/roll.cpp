@@ -27,7 +27,7 @@ void Roll::sign_in(Ticket ticket) const {
 Roll::Presence Roll::presence_of(const Step& step) const {
   const Owner& owner = step.request.owner;
   if (owner.process.is(self_)) return Presence::here;
-  if (owner.signed_in && !locked_byte(file_.descriptor(), step.ticket)) return Presence::gone;
+  if (owner.signed_in && locks_in(file_.descriptor(), step.ticket, 1).empty()) return Presence::gone;
   if (owner.process.host != self_.host) return owner.signed_in ? Presence::here : Presence::unknown;
   if (step.waits() && owner.signed_in) return Presence::here;
   const Life life = life_of(owner.process);

@@ -58,7 +58,8 @@ template <> inline constexpr auto kSchema<Node> = std::tuple{
     Field{"features", &Node::features},
     Field{"sockets", &Node::sockets},
     Field{"threads_per_core", &Node::threads_per_core},
-    Field{"resources", &Node::resources}};
+    Field{"resources", &Node::resources},
+    Field{"lost", &Node::lost}};
 
 template <> inline constexpr auto kSchema<Allocation> = std::tuple{
     Field{"job", &Allocation::job},
@@ -148,7 +149,8 @@ template <> inline constexpr auto kSchema<Progress> = std::tuple{
     Field{"started", &Progress::started},
     Field{"ended", &Progress::ended},
     Field{"exit_status", &Progress::exit_status},
-    Field{"refusal", &Progress::refusal}};
+    Field{"refusal", &Progress::refusal},
+    Field{"lost_nodes", &Progress::lost_nodes}};
 
 template <> inline constexpr auto kSchema<Step> = std::tuple{
     Field{"ticket", &Step::ticket},

@@ -1,6 +1,7 @@
 #include "common/placement/allocation.hpp"
 
 #include <numeric>
+#include <set>
 
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
@@ -21,6 +22,20 @@ Resources& Resources::operator-=(const Resources& taken) {
   memory_mb -= taken.memory_mb;
   for (const auto& [name, count] : taken.gres) gres[name] -= count;
   return *this;
+}
+
+void Allocation::lose(const std::vector<std::string>& lost_names) {
+  if (lost_names.empty()) return;
+  const std::set<std::string> lost(lost_names.begin(), lost_names.end());
+  for (Node& node : nodes) node.lost = node.lost || lost.contains(node.name);
+}
+
+std::vector<NodeIndex> Allocation::lost_nodes() const {
+  std::vector<NodeIndex> lost;
+  for (NodeIndex node = 0; node < length(nodes); ++node) {
+    if (nodes[node].lost) lost.push_back(node);
+  }
+  return lost;
 }
 
 bool Allocation::same_run(const Allocation& other) const {

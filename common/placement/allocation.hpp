@@ -32,6 +32,8 @@ struct Node {
   int sockets = 1;
   int threads_per_core = 1;
   Resources resources;
+  /// It has failed under --no-kill, or the job has given it back.
+  bool lost = false;
 
   bool operator==(const Node&) const = default;
 };
@@ -49,6 +51,8 @@ struct Allocation {
   std::string batch_host;
   std::vector<Node> nodes;
 
+  void lose(const std::vector<std::string>& lost_names);
+  [[nodiscard]] std::vector<NodeIndex> lost_nodes() const;
   [[nodiscard]] bool same_run(const Allocation& other) const;
   [[nodiscard]] std::vector<std::string> names(const std::vector<NodeIndex>& some) const;
   [[nodiscard]] std::string host_list(const std::vector<NodeIndex>& some) const;

@@ -237,6 +237,10 @@ Offers idle_offers(const Allocation& allocation, const Demand& demand, const Wis
   Offers offers;
   offers.reserve(allocation.nodes.size());
   for (const Node& node : allocation.nodes) {
+    if (node.lost) {
+      offers.emplace_back();
+      continue;
+    }
     const int tasks = room(demand, node, node.resources);
     const auto gpus = node.resources.gres.find("gpu");
     offers.push_back(

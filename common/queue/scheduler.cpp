@@ -28,12 +28,17 @@ bool is_ready(const State& state, const Step& step) {
   return step.waits() && !step.progress.paused && open_link(state, step) == nullptr;
 }
 
-/// Refuses the waiters that have just arrived, or just learned their nodes, and can never run.
+/// Refuses the waiters that can never run. That may be so of one that has just arrived or learned its nodes,
+/// and of any once the job has lost a node.
 void refuse_misfits(Changes& changes) {
   const State& state = changes.state();
   std::vector<Ticket> changed;
   for (const auto& [event, step] : changes.entries()) {
     if (event == Event::arrived || event == Event::linked) add_once(changed, step.ticket);
+    if (step.progress.lost_nodes.empty()) continue;
+    changed.clear();
+    for (const auto& [ticket, other] : state.steps) changed.push_back(ticket);
+    break;
   }
   for (const Ticket ticket : changed) {
     const Step* step = state.find(ticket);
@@ -162,9 +167,11 @@ std::optional<std::string> never_fits(const State& state, const Floor& floor, co
   const auto nodes = node_count(wish, offers);
   if (!nodes) {
     const Step* outer = floor.enclosure(step);
-    return explain_misfit(wish, request.demand, offers, state.allocation,
-                          outer != nullptr ? "the enclosing exclusive step " + state.label(*outer)
-                                           : formatted("job {}", state.allocation.job));
+    const auto lost = state.allocation.lost_nodes();
+    const std::string job = formatted("job {}", state.allocation.job);
+    return (lost.empty() ? "" : formatted("{} has lost {}; ", job, state.allocation.host_list(lost))) +
+           explain_misfit(wish, request.demand, offers, state.allocation,
+                          outer != nullptr ? "the enclosing exclusive step " + state.label(*outer) : job);
   }
   if (request.lane_cap == 0 || place_in_lane(floor, step, offers, ancestors_of(step))) return std::nullopt;
   return formatted("the step needs {}{}, but lane '{}' may hold only {}; raise the cap in --queue-lane",

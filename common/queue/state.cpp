@@ -19,6 +19,7 @@ const Step* find_step(const State& state, const Test& test) {
 
 void State::apply(const Entry& entry) {
   const Ticket ticket = entry.step.ticket;
+  allocation.lose(entry.step.progress.lost_nodes);
   if (ticket == first && (entry.event == Event::granted || entry.event == Event::ended)) first = kNobody;
   if (entry.event == Event::ended) {
     steps.erase(ticket);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/queue/step.hpp"
@@ -80,13 +81,21 @@ class Changes {
   void note(Event event, const Step& step, const Change& change) {
     entries_.push_back({event, step});
     change(entries_.back().step.progress);
+    entries_.back().step.progress.lost_nodes = std::exchange(lost_nodes_, {});
     state_->apply(entries_.back());
+  }
+
+  /// Takes effect at once, and is recorded with the next event.
+  void lose_nodes(std::vector<std::string> names) {
+    state_->allocation.lose(names);
+    lost_nodes_ = std::move(names);
   }
 
  private:
   State* state_;
   Micros time_;
   std::vector<Entry> entries_;
+  std::vector<std::string> lost_nodes_;
 };
 
 }  // namespace steplace

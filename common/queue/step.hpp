@@ -117,6 +117,9 @@ struct Progress {
   int exit_status = kUnknown;
   /// Why the queue refused the step.
   std::string refusal;
+  /// Nodes that the job was found to have lost just before this event. It is news of the job, not of the
+  /// step.
+  std::vector<std::string> lost_nodes;
 
   bool operator==(const Progress&) const = default;
 };

@@ -58,7 +58,7 @@ std::vector<NodeIndex> with_most_cpus(const Allocation& allocation, const std::v
   int most = 0;
   for (NodeIndex node = 0; node < length(allocation.nodes); ++node) {
     const int cpus = allocation.nodes[node].resources.cpus;
-    if (cpus < most || contains(excluded, node)) continue;
+    if (cpus < most || allocation.nodes[node].lost || contains(excluded, node)) continue;
     if (cpus > most) best.clear();
     most = cpus;
     best.push_back(node);

@@ -1,5 +1,6 @@
 #include "common/slurm/controller.hpp"
 
+#include <csignal>
 #include <memory>
 #include <unordered_map>
 
@@ -142,6 +143,19 @@ LiveStep describe(const job_step_info_t& info) {
   return step;
 }
 
+/// Each of 22.05, 24.11 and 26.05 has other parameters for this call.
+template <typename Kill>
+void kill_with(Kill* kill, std::uint32_t job, int step) {
+  if constexpr (std::is_invocable_v<Kill, slurm_step_id_t*, int, int>) {
+    auto key = release::step_key(job, step);
+    kill(&key, SIGKILL, 0);
+  } else if constexpr (std::is_invocable_v<Kill, int, int, int, int>) {
+    kill(job, step, SIGKILL, 0);
+  } else {
+    kill(job, step, SIGKILL);
+  }
+}
+
 }  // namespace
 
 std::optional<Job> find_job(std::uint32_t job) {
@@ -205,6 +219,10 @@ std::optional<NamedMap> step_map(std::uint32_t job, int step) {
     ++map.back().tasks;
   }
   return map;
+}
+
+void kill_step(std::uint32_t job, int step) {
+  kill_with(slurm_kill_job_step, job, step);
 }
 
 // A requeue forgets the nodes required while the job ran, so they are set afterwards, under a hold. A caller

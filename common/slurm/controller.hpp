@@ -54,6 +54,9 @@ std::vector<LiveStep> live_steps(std::uint32_t job);
 /// Nothing if the step has ended.
 std::optional<NamedMap> step_map(std::uint32_t job, int step);
 
+/// As scancel does. The step may be gone already, so a failure is no news.
+void kill_step(std::uint32_t job, int step);
+
 /// Puts a running batch job back in Slurm's queue, to run on the nodes that it has now.
 void requeue_on_same_nodes(const Job& job);
 

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "spank/node/bindings.hpp"
+#include "spank/node/gate.hpp"
 #include "spank/orders.hpp"
 
 namespace steplace {
@@ -17,6 +18,11 @@ void prepare_step(spank_t spank) {
 }
 
 void prepare_task(spank_t spank) {
+  // Slurm spares processes named slurmstepd when it kills a step, and then drains the node if one hangs on a
+  // mount.
+  prctl(PR_SET_NAME, "steplace");
+  stop_if_turned_away(spank);
+
   const auto text = step_variable(spank, kOrdersVariable);
   if (!text) return;
   spank_unsetenv(spank, kOrdersVariable);
@@ -31,9 +37,6 @@ void prepare_task(spank_t spank) {
   }
   for (const auto& name : orders.variables_to_unset) spank_unsetenv(spank, name.c_str());
 
-  // Slurm spares processes named slurmstepd when it kills a step, and then drains the node if one hangs on a
-  // mount.
-  prctl(PR_SET_NAME, "steplace");
   bind_and_record(spank, orders);
 }
 

@@ -99,7 +99,7 @@ Request Application::full(const Changes& changes) const {
     request.picker = picker_for_plain(changes, request);
   }
   if (request.picker == Picker::slurm_when_calm) {
-    const int nodes = length(allocation.nodes);
+    const int nodes = length(allocation.nodes) - length(allocation.lost_nodes());
     request.wish = {.tasks = nodes, .min_nodes = nodes};
     request.demand = {.overlap = true};
   }

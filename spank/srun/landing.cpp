@@ -43,6 +43,25 @@ Orders orders_for(const State& state, const Floor& floor, const Step& step) {
   return orders;
 }
 
+/// For a step that has no conflict: whoever is on its nodes may be there.
+Pass pass_for(const State& state, const Step& step, const Orders& orders) {
+  Pass pass{orders.job,       orders.step, step.request.exclusive, step.request.shares_with_any,
+            orders.ancestors, {}};
+  std::vector<bool> is_mine(state.allocation.nodes.size());
+  for (const Run& run : step.progress.map) is_mine[run.node] = true;
+  for (const auto& [ticket, other] : state.steps) {
+    if (other.progress.id == kUnknown || ticket == step.ticket || step.descends_from(other) ||
+        other.request.shares_with_any || pass.shares_with_any ||
+        !(pass.exclusive || other.request.exclusive)) {
+      continue;
+    }
+    if (any_of(other.progress.map, [&](const Run& run) -> bool { return is_mine[run.node]; })) {
+      pass.partners.push_back(other.progress.id);
+    }
+  }
+  return pass;
+}
+
 }  // namespace
 
 std::optional<Landing> land(Ledger& ledger, const Application& application, int id, const NamedMap& map) {
@@ -62,6 +81,7 @@ std::optional<Landing> land(Ledger& ledger, const Application& application, int 
     }
     start(changes, *mine, id, ranks);
     landing.orders = orders_for(state, floor, *mine);
+    landing.pass = pass_for(state, *mine, landing.orders);
     if (application.options().show_map) landing.map_lines = describe(ranks, state.allocation);
   });
   if (!exists) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/gate/pass.hpp"
 #include "spank/orders.hpp"
 #include "spank/srun/application.hpp"
 
@@ -14,6 +15,7 @@ struct Landing {
   /// Why it may not run on those nodes; empty if it may.
   std::string conflict;
   Orders orders;
+  Pass pass;
   std::vector<std::string> map_lines;
 };
 

@@ -196,7 +196,9 @@ void Session::land_step(int id) {
   if (steering_) steering_->before_launch(orders);
   // The node half sets these too, in case of --export.
   for (const auto& [name, value] : orders.variables_to_set) setenv(name.c_str(), value.c_str(), 1);
-  if (settings_.node_half) setenv(kOrdersVariable, encode_orders(orders).c_str(), 1);
+  if (!settings_.node_half) return;
+  setenv(kOrdersVariable, encode_orders(orders).c_str(), 1);
+  setenv(kPassVariable, encode_pass(landing->pass).c_str(), 1);
 }
 
 void Session::finish(int exit_status) {

@@ -201,6 +201,10 @@ no_steps_in_slurm() {
   [[ -z $(squeue -hs) ]]
 }
 
+is_running() {
+  [[ $(squeue -hj "$1" -o %T) == RUNNING ]]
+}
+
 has_ended() {
   [[ -z $(squeue -hj "$1") ]]
 }

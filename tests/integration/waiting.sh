@@ -156,10 +156,6 @@ test_waiters_end_with_their_job() {
   expect_status 1 waiter
 }
 
-is_running() {
-  [[ $(squeue -hj "$1" -o %T) == RUNNING ]]
-}
-
 test_immediate_sees_past_a_killed_holder() {
   in_job -N1 --plugin-arg name_wait=0
   for check in immediate join; do

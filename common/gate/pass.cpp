@@ -1,0 +1,74 @@
+#include "common/gate/pass.hpp"
+
+#include "common/base/format.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+
+namespace steplace {
+namespace {
+
+/// What a step's ancestors have agreed to holds for it too.
+bool lets_in(const Pass& host, const Pass& guest) {
+  const auto is_partner = [&](int id) { return contains(host.partners, id); };
+  return contains(guest.ancestors, host.step) || is_partner(guest.step) ||
+         any_of(guest.ancestors, is_partner);
+}
+
+std::string id_list(const std::vector<int>& ids) {
+  std::string text;
+  for (const int id : ids) text += formatted("{}{}", text.empty() ? "" : ",", id);
+  return text;
+}
+
+std::vector<int> parse_ids(std::string_view text) {
+  std::vector<int> ids;
+  for (const auto& piece : split(text, ",")) {
+    if (const auto id = parse_int(piece); id && *id >= 0) ids.push_back(*id);
+  }
+  return ids;
+}
+
+bool may_share(const Pass& one, const Pass& other) {
+  // The components of a heterogeneous step have one id.
+  return (!one.exclusive && !other.exclusive) || one.shares_with_any || other.shares_with_any ||
+         one.step == other.step || lets_in(one, other) || lets_in(other, one);
+}
+
+}  // namespace
+
+std::optional<Pass> find_rival(Pass newcomer, const std::vector<Pass>& tenants) {
+  for (const Pass& tenant : tenants) {
+    if (!contains(newcomer.ancestors, tenant.step)) continue;
+    newcomer.partners.insert(newcomer.partners.end(), tenant.partners.begin(), tenant.partners.end());
+  }
+  for (const Pass& tenant : tenants) {
+    if (!may_share(newcomer, tenant)) return tenant;
+  }
+  return std::nullopt;
+}
+
+std::string encode_pass(const Pass& pass) {
+  return formatted("{}.{}:{}{}:{}:{};", pass.job, pass.step, pass.exclusive ? "x" : "",
+                   pass.shares_with_any ? "a" : "", id_list(pass.ancestors), id_list(pass.partners));
+}
+
+std::optional<Pass> find_pass(std::string_view text, std::uint32_t job, int step) {
+  const std::string head = formatted("{}.{}:", job, step);
+  for (const auto& item : split(text, ";")) {
+    if (!item.starts_with(head)) continue;
+    const std::string_view fields = std::string_view(item).substr(head.size());
+    const auto first = fields.find(':');
+    const auto last = fields.rfind(':');
+    if (first == last) continue;
+    const auto flags = fields.substr(0, first);
+    return Pass{job,
+                step,
+                contains(flags, 'x'),
+                contains(flags, 'a'),
+                parse_ids(fields.substr(first + 1, last - first - 1)),
+                parse_ids(fields.substr(last + 1))};
+  }
+  return std::nullopt;
+}
+
+}  // namespace steplace
