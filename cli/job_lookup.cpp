@@ -17,22 +17,6 @@
 namespace steplace {
 namespace {
 
-/// Without a slurm.conf, libslurm ends the process with a status that is not ours.
-Settings read_configuration() {
-  static bool reading = true;
-  std::atexit([] {
-    if (!reading) return;
-    std::fputs("steplace: this host has no usable slurm.conf; set SLURM_CONF, or try 'steplace sandbox'\n",
-               stderr);
-    _exit(2);
-  });
-  site::read_slurm_conf();
-  reading = false;
-  Settings settings = read_plugstack(site::plugstack_path());
-  settings.require_sound();
-  return settings;
-}
-
 std::uint32_t job_with_alias(const std::string& alias, const std::string& shelf) {
   for (const auto& job : controller::jobs_of(geteuid())) {
     if (job.run.alias == alias) return job.run.job;
@@ -70,6 +54,20 @@ void become_owner_of(const controller::Job& job) {
 
 }  // namespace
 
+void require_slurm_conf() {
+  // Without one, libslurm ends the process with a status that is not ours.
+  static bool reading = true;
+  if (!reading) return;
+  std::atexit([] {
+    if (!reading) return;
+    std::fputs("steplace: this host has no usable slurm.conf; set SLURM_CONF, or try 'steplace sandbox'\n",
+               stderr);
+    _exit(2);
+  });
+  site::read_slurm_conf();
+  reading = false;
+}
+
 bool is_job_id(const std::string& text) {
   const auto mark = text.find_first_of("_+");
   return parse_int(text.substr(0, mark)) > 0 &&
@@ -84,7 +82,9 @@ Target find_target(const std::string& text) {
   }
   if (job.empty()) job = environment("SLURM_JOB_ID").value_or("");
 
-  const Settings settings = read_configuration();
+  require_slurm_conf();
+  const Settings settings = read_plugstack(site::plugstack_path());
+  settings.require_sound();
   Target target;
   if (dot != std::string::npos) target.step = trim(text.substr(dot + 1));
   if (const auto id = parse_int(job)) {

@@ -19,6 +19,9 @@ struct Target {
   std::string shelf;
 };
 
+/// Reads slurm.conf, once. If there is none, the command ends with an error.
+void require_slurm_conf();
+
 /// Whether `text` is 4711, 4711_3 or 4711+1.
 bool is_job_id(const std::string& text);
 

@@ -85,8 +85,14 @@ void print_csv(const std::vector<Column>& columns, const RowSource& rows) {
   }
 }
 
+Json new_document() {
+  return {{"format", kJsonFormat}};
+}
+
 Json document_for(std::uint32_t job) {
-  return {{"format", kJsonFormat}, {"job", std::to_string(job)}};
+  Json document = new_document();
+  document["job"] = std::to_string(job);
+  return document;
 }
 
 void print_json(const Json& document) {

@@ -33,6 +33,7 @@ void print_csv(const std::vector<Column>& columns, const Json& rows);
 void print_csv(const std::vector<Column>& columns, const RowSource& rows);
 
 /// The start of every command's JSON.
+Json new_document();
 Json document_for(std::uint32_t job);
 void print_json(const Json& document);
 /// The same, with `rows` as one more field, a row to a line.

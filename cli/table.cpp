@@ -16,9 +16,9 @@ constexpr std::size_t kNarrowest = 12;
 
 Colour colour_of(const Column& column, std::string_view text) {
   if (column.content != Content::state) return Colour::plain;
-  if (text == "running") return Colour::green;
+  if (text == "running" || text == "ok") return Colour::green;
   if (text == "waiting") return Colour::yellow;
-  return text == "orphaned" ? Colour::red : Colour::plain;
+  return text == "orphaned" || text == "FAIL" ? Colour::red : Colour::plain;
 }
 
 /// Builds a line cell by cell, with no spaces at its end.

@@ -12,7 +12,7 @@ namespace steplace {
 enum class Content {
   any,
   time,   ///< from `iso_time`
-  state,  ///< a step's state, which has a colour
+  state,  ///< a step's state or a check's result, which has a colour
 };
 
 struct Column {

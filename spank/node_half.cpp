@@ -2,6 +2,7 @@
 
 #include "common/base/error.hpp"
 #include "common/slurm/site.hpp"
+#include "common/slurm/srun_options.hpp"
 
 namespace steplace {
 namespace {
@@ -18,9 +19,15 @@ void check_node_half(const Settings& settings, const Options& options) {
   if (options.confine) refuse("--confine", "give mpirun '--bind-to none' instead");
 }
 
-void check_without_node_half(Binder wanted, bool /*arbitrary*/) {
+void check_without_node_half(Binder wanted, bool arbitrary) {
   if (wanted != Binder::slurm && site::binds_tasks()) {
     refuse("binding this step's tasks", "give --cpu-bind=none to run them unbound");
+  }
+  // Before 24.05, pmi2 then tells MPICH that each rank is alone on its node, and only the nodes can mend
+  // that.
+  if (arbitrary && site::slurm_series() < "24.05" &&
+      srun::value("mpi").value_or(site::default_mpi()) == "pmi2") {
+    refuse("--mpi=pmi2 with this rank map", "give --mpi=pmix, or --mpi=none if the program uses no MPI");
   }
 }
 

@@ -16,9 +16,21 @@ std::string cluster_name() {
   return slurm_conf.cluster_name != nullptr ? slurm_conf.cluster_name : "cluster";
 }
 
+std::string slurm_conf_path() {
+  return slurm_conf.slurm_conf != nullptr ? slurm_conf.slurm_conf : "";
+}
+
 std::string plugstack_path() {
   if (slurm_conf.plugstack != nullptr) return slurm_conf.plugstack;
-  return parent_of(slurm_conf.slurm_conf != nullptr ? slurm_conf.slurm_conf : "") + "/plugstack.conf";
+  return parent_of(slurm_conf_path()) + "/plugstack.conf";
+}
+
+std::string plugin_folders() {
+  return slurm_conf.plugindir != nullptr ? slurm_conf.plugindir : "";
+}
+
+std::string default_mpi() {
+  return slurm_conf.mpi_default != nullptr ? slurm_conf.mpi_default : "none";
 }
 
 bool tracks_memory() {
@@ -43,8 +55,11 @@ std::string default_binding() {
 }
 
 std::string slurm_series() {
-  return formatted("{}.{:02}", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
-                   SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER));
+  return series_of(SLURM_VERSION_NUMBER);
+}
+
+std::string series_of(unsigned version) {
+  return formatted("{}.{:02}", SLURM_VERSION_MAJOR(version), SLURM_VERSION_MINOR(version));
 }
 
 }  // namespace steplace::site

@@ -10,7 +10,12 @@ namespace steplace::site {
 void read_slurm_conf();
 
 std::string cluster_name();
+std::string slurm_conf_path();
 std::string plugstack_path();
+/// Where Slurm looks for a plugin that has no absolute path, with colons.
+std::string plugin_folders();
+/// What srun takes for --mpi.
+std::string default_mpi();
 bool tracks_memory();
 bool packs_nodes();
 /// Whether Slurm binds each task, rather than leaving all of a step's CPUs to all of its tasks.
@@ -21,5 +26,7 @@ std::string default_binding();
 
 /// The release that this build is for: "24.11".
 std::string slurm_series();
+/// The same of a version number in Slurm's form.
+std::string series_of(unsigned version);
 
 }  // namespace steplace::site
