@@ -56,7 +56,7 @@ int answer(const std::string& path) {
   if (!environment(kPmiMappingVariable)) line += " plugin";
   const Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (file) line += " folder";
-  if (!file || locked_byte(file.get(), 0)) line += " lock";
+  if (!file || !locks_in(file.get(), 0, 1).empty()) line += " lock";
   if (!base_name(path).starts_with("doctor-" + this_host() + "-")) line += " elsewhere";
   print_line(line);
   return 0;
