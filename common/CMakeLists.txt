@@ -8,3 +8,8 @@ target_compile_definitions(steplace_common PUBLIC STEPLACE_VERSION="${PROJECT_VE
 target_link_libraries(steplace_common
   PUBLIC nlohmann_json::nlohmann_json Slurm::headers Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE $<IF:$<TARGET_EXISTS:cereal::cereal>,cereal::cereal,cereal>)
+
+include(Precompile)
+steplace_precompile(steplace_common PUBLIC
+  <algorithm> <array> <chrono> <functional> <map> <memory> <numeric> <optional> <set> <string> <vector>
+  <fmt/core.h> <nlohmann/json.hpp>)

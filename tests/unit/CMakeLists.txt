@@ -3,7 +3,16 @@ include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_tests ${sources})
-target_compile_options(unit_tests PRIVATE -O1)
+steplace_precompile(unit_tests PRIVATE <filesystem> <random> <gtest/gtest.h>)
+if(STEPLACE_SANITIZE)
+  # Older releases of Clang do not define this by themselves.
+  target_compile_definitions(unit_tests PRIVATE __SANITIZE_ADDRESS__)
+else()
+  # Only the property tests run for long enough to repay the optimiser.
+  target_compile_options(unit_tests PRIVATE -O0)
+  file(GLOB busy_sources *_property_test.cpp simulation.cpp)
+  set_source_files_properties(${busy_sources} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 target_compile_definitions(unit_tests PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 target_link_libraries(unit_tests PRIVATE steplace_common Slurm::library GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
