@@ -14,4 +14,13 @@ target_compile_definitions(steplace PRIVATE
   STEPLACE_PLUGIN_FROM_BIN="${plugin_from_bin}" STEPLACE_SLURM_PREFIX="${Slurm_PREFIX}")
 target_link_libraries(steplace PRIVATE steplace_common Slurm::library CLI11::CLI11)
 set_target_properties(steplace PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
+# It then starts sooner, and runs on nodes that lack the compiler that a site has built it with.
+target_link_options(steplace PRIVATE -static-libstdc++ -static-libgcc)
 install(TARGETS steplace)
+
+foreach(page steplace.1 steplace-plugstack.5 steplace-options.7)
+  string(REGEX MATCH "[0-9]$" section ${page})
+  set(folder "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_MANDIR}/man${section}")
+  file(MAKE_DIRECTORY "${folder}")
+  add_custom_command(TARGET steplace POST_BUILD COMMAND steplace man-page ${page} > "${folder}/${page}" VERBATIM)
+endforeach()

@@ -1,10 +1,12 @@
 #include "cli/command.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <tuple>
 
 #include "cli/printing.hpp"
 #include "common/base/lists.hpp"
+#include "common/base/text.hpp"
 
 namespace steplace {
 namespace {
@@ -24,6 +26,27 @@ Command with_table_flags(Command command) {
 }
 
 }  // namespace
+
+Words Parameter::options() const {
+  Words words = split(names, ",");
+  std::erase_if(words, [](const std::string& word) { return !word.starts_with('-'); });
+  return words;
+}
+
+bool Parameter::is_positional() const {
+  return !names.starts_with('-');
+}
+
+std::string Parameter::value_name() const {
+  if (std::holds_alternative<bool*>(value)) return "";
+  if (std::holds_alternative<int*>(value)) return "N";
+  if (completion == Completion::file) return "FILE";
+  if (completion == Completion::key) return "KEY=VALUE";
+  const std::string word = is_positional() ? split(names, ",").front() : options().back();
+  std::string name = word.substr(word.rfind('-') + 1);
+  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+  return name;
+}
 
 Registration::Registration(Command (*describe)()) noexcept {
   registered().push_back(describe);

@@ -14,7 +14,7 @@ namespace steplace {
 using Words = std::vector<std::string>;
 
 /// What the shell offers for a parameter's value.
-enum class Completion { nothing, job, step, file, program };
+enum class Completion { nothing, job, step, file, program, key };
 
 struct Parameter {
   /// "-a,--all", or a word without dashes for a positional argument, or both.
@@ -26,6 +26,12 @@ struct Parameter {
   int least = 0;
   int most = INT_MAX;
   Completion completion = Completion::nothing;
+
+  /// Those of its names that have dashes.
+  [[nodiscard]] Words options() const;
+  [[nodiscard]] bool is_positional() const;
+  /// "JOB" or "FILE"; empty for a switch.
+  [[nodiscard]] std::string value_name() const;
 };
 
 /// The headings of --help, in order.

@@ -17,25 +17,25 @@ constexpr const char* kExamples = R"(Examples:
   srun --rank0=n3 ./app                    rank 0 on n3
   steplace status                          who holds which node, and who waits
   steplace why sim                         what the step 'sim' is waiting for
+  steplace history --html steps.html       what ran where and when
   steplace report 4711 --json              each task's real CPUs
   steplace sandbox -- salloc -N4           try it all on this machine
 
 'srun --help' lists the options for steps, and 'steplace COMMAND --help' those of a command.)";
 
-void add_parameter(CLI::App& app, const Parameter& parameter) {
+CLI::Option* add_parameter(CLI::App& app, const Parameter& parameter) {
   const auto& [names, value, help, least, most, completion] = parameter;
-  if (bool* const* flag = std::get_if<bool*>(&value)) {
-    app.add_flag(names, **flag, help);
-  } else if (int* const* number = std::get_if<int*>(&value)) {
-    app.add_option(names, **number, help)->check(CLI::Range(least, most))->capture_default_str();
-  } else if (std::string* const* text = std::get_if<std::string*>(&value)) {
-    app.add_option(names, **text, help)->capture_default_str();
-  } else if (names.starts_with('-')) {
-    app.add_option(names, *std::get<Words*>(value), help)->allow_extra_args(false);
-  } else {
-    app.add_option(names, *std::get<Words*>(value), help);
-    app.positionals_at_end();
+  if (bool* const* flag = std::get_if<bool*>(&value)) return app.add_flag(names, **flag, help);
+  if (int* const* number = std::get_if<int*>(&value)) {
+    return app.add_option(names, **number, help)
+        ->check(CLI::Range(least, most).description(""))
+        ->capture_default_str();
   }
+  if (std::string* const* text = std::get_if<std::string*>(&value)) {
+    return app.add_option(names, **text, help)->capture_default_str();
+  }
+  if (parameter.is_positional()) app.positionals_at_end();
+  return app.add_option(names, *std::get<Words*>(value), help)->allow_extra_args(parameter.is_positional());
 }
 
 void add_command(CLI::App& app, const Command& command, int& status) {
@@ -44,7 +44,9 @@ void add_command(CLI::App& app, const Command& command, int& status) {
   parser->group(kHeadings.at(static_cast<std::size_t>(command.group)));
   parser->footer("Examples:\n  " + join(command.examples, "\n  "));
   parser->allow_extras(command.other_words != nullptr);
-  for (const Parameter& parameter : command.parameters) add_parameter(*parser, parameter);
+  for (const Parameter& parameter : command.parameters) {
+    add_parameter(*parser, parameter)->type_name(parameter.options().empty() ? "" : parameter.value_name());
+  }
   parser->callback([parser, &command, &status] {
     if (command.other_words != nullptr) *command.other_words = parser->remaining();
     status = command.run();

@@ -41,7 +41,10 @@ Command describe_command() {
           .group = Group::run,
           .help = "Requeue a batch job onto the nodes it has now",
           .examples = {"steplace requeue 4711"},
-          .parameters = {{"job", &options->job, "A job. Default: this one"}},
+          .parameters = {{.names = "job,-j",
+                          .value = &options->job,
+                          .help = "A job. Default: this one",
+                          .completion = Completion::job}},
           .run = calling(run_requeue, options)};
 }
 

@@ -13,6 +13,7 @@ Json folded(const Json& nodes) {
   for (Json node : nodes) {
     const std::string name = node["name"];
     node.erase("name");
+    if (node["lost"]) node["steps"].push_back("(node lost)");
     const auto [row, is_new] = row_of.try_emplace(node.dump(), rows.size());
     if (is_new) rows.push_back(node);
     names.resize(rows.size());
@@ -27,8 +28,11 @@ Json folded(const Json& nodes) {
 Json describe_nodes(const State& state) {
   Json nodes = Json::array();
   for (const Node& node : state.allocation.nodes) {
-    nodes.push_back(
-        {{"name", node.name}, {"cpus", node.resources.cpus}, {"exclusive", false}, {"steps", Json::array()}});
+    nodes.push_back({{"name", node.name},
+                     {"cpus", node.resources.cpus},
+                     {"exclusive", false},
+                     {"steps", Json::array()},
+                     {"lost", node.lost}});
   }
   for (const auto& [ticket, step] : state.steps) {
     for (const NodeIndex node : nodes_of(step.progress.map)) {

@@ -55,8 +55,10 @@ Command describe_command() {
           .group = Group::see,
           .help = "Show what a waiting step needs, and the steps that block it",
           .examples = {"steplace why sim", "steplace why 4711.sim"},
-          .parameters = {{"step", &options->step,
-                          "A step's name or id, or JOB.STEP. Default: every waiting step"},
+          .parameters = {{.names = "step",
+                          .value = &options->step,
+                          .help = "A step's name or id, or JOB.STEP. Default: every waiting step",
+                          .completion = Completion::step},
                          json_parameter(options->json)},
           .run = calling(run_why, options)};
 }

@@ -14,6 +14,7 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/lists.hpp"
+#include "common/base/mount.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
 #include "common/ledger/layout.hpp"
@@ -39,7 +40,8 @@ class LockedFile {
   ~LockedFile() { unlink(file_.path().c_str()); }
 
   void lock() const {
-    if (!lock_byte(file_.descriptor(), 0, F_WRLCK)) fail("cannot lock {}: {}", file_.path(), errno_text());
+    require_shared_locks(file_.descriptor(), path());
+    if (!lock_byte(file_.descriptor(), 0, F_WRLCK)) refuse_locks(file_.descriptor(), path(), errno_text());
   }
   [[nodiscard]] const std::string& path() const { return file_.path(); }
 

@@ -109,7 +109,10 @@ Command describe_command() {
           .help = "Print the shell lines that load the plugin for you alone, with no administrator",
           .examples = {R"line(eval "$(steplace enable)")line",
                        R"line(eval "$(steplace enable --plugin-arg state_dir=/scratch/%u/steplace)")line"},
-          .parameters = {{"--plugin-arg", &options->keys, "A key=value for the plugin; may be repeated"},
+          .parameters = {{.names = "--plugin-arg",
+                          .value = &options->keys,
+                          .help = "A key=value for the plugin; may be repeated",
+                          .completion = Completion::key},
                          {"--off", &options->off, "Print the lines that undo it"}},
           .run = calling(run_enable, options)};
 }

@@ -11,7 +11,7 @@ test_status() {
   enqueue wide --node-exclusive -N3
   expect_equal '{"format":1,"job":"1"}' "$(steplace status --json | jq -c '{format, job}')"
   expect_equal '{"name":"n1","cpus":2,"exclusive":true,"steps":["1.1"]} {"name":"n3","cpus":2,"exclusive":false,"steps":[]}' \
-    "$(steplace status --json | jq -c '.nodes[0,2]' | paste -sd' ')"
+    "$(steplace status --json | jq -c '.nodes[0,2] | {name, cpus, exclusive, steps}' | paste -sd' ')"
   expect_equal '["1.1","sim",true,["n1","n2"],"running",[]] [null,"wide",true,[],"waiting",["1.1"]]' \
     "$(steplace status --json | jq -c '.steps[] | [.id, .name, .exclusive, .nodes, .state, .blocked_by]' | paste -sd' ')"
   expect_equal "early sim wide" "$(steplace status --all --json | jq -r '.steps[].name' | xargs)"
