@@ -45,9 +45,12 @@ Json describe_nodes(const State& state) {
   return nodes;
 }
 
-Table node_table(const State& state) {
-  return table_of({{"NODES", "name"}, {"CPUS", "cpus"}, {"EXCLUSIVE", "exclusive"}, {"STEPS", "steps"}},
-                  folded(describe_nodes(state)));
+Json node_rows(const State& state) {
+  return folded(describe_nodes(state));
+}
+
+std::vector<Column> node_columns() {
+  return {{"NODES", "name"}, {"CPUS", "cpus"}, {"EXCLUSIVE", "exclusive"}, {"STEPS", "steps"}};
 }
 
 std::vector<Column> step_columns(const std::vector<Step>& steps, bool with_ended) {

@@ -12,7 +12,8 @@ namespace steplace {
 Json describe_nodes(const State& state);
 
 /// With one row for all the nodes that differ only in name.
-Table node_table(const State& state);
+Json node_rows(const State& state);
+std::vector<Column> node_columns();
 
 /// For rows from `describe_step`. A column that says nothing of any of `steps` is left out.
 std::vector<Column> step_columns(const std::vector<Step>& steps, bool with_ended);

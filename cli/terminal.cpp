@@ -12,10 +12,6 @@
 namespace steplace {
 namespace {
 
-bool takes_escapes(int descriptor) {
-  return is_terminal(descriptor) && environment("TERM").value_or("dumb") != "dumb";
-}
-
 TerminalSize size_of(int descriptor) {
   winsize size{};
   if (ioctl(descriptor, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) return {};
@@ -40,6 +36,10 @@ std::size_t bytes_that_fit(std::string_view text, std::size_t width) {
 
 bool is_terminal(int descriptor) {
   return isatty(descriptor) == 1;
+}
+
+bool takes_escapes(int descriptor) {
+  return is_terminal(descriptor) && environment("TERM").value_or("dumb") != "dumb";
 }
 
 bool wants_colour() {

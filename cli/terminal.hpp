@@ -14,6 +14,9 @@ namespace steplace {
 
 bool is_terminal(int descriptor = STDOUT_FILENO);
 
+/// Whether it is a terminal that has colours and can move its cursor.
+bool takes_escapes(int descriptor);
+
 /// Whether stdout is a terminal that has colours, and NO_COLOR is not set.
 bool wants_colour();
 
