@@ -1,13 +1,12 @@
 #include "cli/job_view.hpp"
 
 #include "cli/past_steps.hpp"
+#include "common/base/error.hpp"
 #include "common/ledger/journal.hpp"
 #include "common/ledger/layout.hpp"
 #include "common/ledger/patrol.hpp"
 #include "common/ledger/takeover.hpp"
-#include "common/queue/explain.hpp"
 #include "common/queue/links.hpp"
-#include "common/slurm/host_list.hpp"
 
 namespace steplace {
 namespace {
@@ -28,21 +27,6 @@ void end_with_the_job(JobView& view) {
     view.just_ended.push_back(step);
   }
   view.state.steps.clear();
-}
-
-std::string_view state_of(const Step& step) {
-  if (step.progress.phase != Phase::ended && is_held_back(step)) return "waiting";
-  return name_of(step.progress.phase == Phase::granted ? Phase::starting : step.progress.phase);
-}
-
-Json id_of(const Allocation& allocation, const Step& step) {
-  return step.progress.id == kUnknown ? Json() : Json(full_id(allocation.job, step.progress.id));
-}
-
-Json seconds_between(Micros from, Micros until) {
-  if (from == 0 || until == 0) return nullptr;
-  const auto milliseconds = std::max<Micros>(until - from, 0) / kMillisecond;
-  return static_cast<double>(milliseconds) / 1000;
 }
 
 }  // namespace
@@ -89,52 +73,6 @@ std::vector<Step> JobView::steps(const std::string& name, bool with_ended) const
 
 void refuse_step_name(std::uint32_t job, const std::string& name) {
   fail("job {0} has no step '{1}'; 'steplace status --all {0}' lists its steps", job, name);
-}
-
-Json describe_course(const Allocation& allocation, const Step& step) {
-  constexpr std::size_t kRoomForFields = 20;
-  const Progress& progress = step.progress;
-  const Micros until = progress.phase == Phase::ended ? progress.ended : now();
-  const auto names = allocation.names(nodes_of(progress.map));
-  // Field by field, which for a long history is several times as fast as a list in braces.
-  Json::object_t row;
-  row.reserve(kRoomForFields);
-  row.emplace_back("id", id_of(allocation, step));
-  row.emplace_back("name", step.request.name);
-  row.emplace_back("state", state_of(step));
-  row.emplace_back("exclusive", step.request.exclusive);
-  row.emplace_back("lane", step.request.lane);
-  row.emplace_back("node_list", names.size() == 1 ? names[0] : fold_hosts(names));
-  row.emplace_back("node_count", names.size());
-  row.emplace_back("tasks", task_count(progress.map));
-  row.emplace_back("arrived", iso_time(progress.arrived));
-  row.emplace_back("started", iso_time(progress.started));
-  row.emplace_back("ended", iso_time(progress.ended));
-  row.emplace_back("wait_seconds",
-                   seconds_between(progress.arrived, progress.started != 0 ? progress.started : until));
-  row.emplace_back("run_seconds", seconds_between(progress.started, until));
-  row.emplace_back("exit_status", progress.exit_status == kUnknown ? Json() : Json(progress.exit_status));
-  row.emplace_back("reason", progress.refusal);
-  return row;
-}
-
-Json describe_step(const State& state, const Floor& floor, const Step& step) {
-  const Progress& progress = step.progress;
-  const bool waits = progress.phase != Phase::ended && is_held_back(step);
-  const Reason reason = waits ? explain(state, floor, step) : Reason{};
-  Json row = describe_course(state.allocation, step);
-  if (waits) row["reason"] = reason.summary();
-  if (progress.phase == Phase::orphaned)
-    row["reason"] = "its srun is gone, but its tasks are not; scancel ends them";
-  Json& blocked_by = row["blocked_by"] = Json::array();
-  for (const Ticket ticket : reason.blockers) {
-    if (Json id = id_of(state.allocation, *state.find(ticket)); !id.is_null())
-      blocked_by.push_back(std::move(id));
-  }
-  row["way_out"] = reason.way_out;
-  row["nodes"] = state.allocation.names(nodes_of(progress.map));
-  row["nice"] = step.request.nice;
-  return row;
 }
 
 }  // namespace steplace

@@ -26,10 +26,4 @@ JobView view_job(const Target& target);
 
 [[noreturn]] void refuse_step_name(std::uint32_t job, const std::string& name);
 
-/// What has become of a step so far, as `history` prints it.
-Json describe_course(const Allocation& allocation, const Step& step);
-
-/// The same, and what it waits for: a step as `status` and `why` print it.
-Json describe_step(const State& state, const Floor& floor, const Step& step);
-
 }  // namespace steplace

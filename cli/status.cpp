@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/job_view.hpp"
 #include "cli/status_tables.hpp"
+#include "cli/step_rows.hpp"
 
 namespace steplace {
 namespace {
@@ -14,10 +15,11 @@ struct StatusOptions {
 int run_status(const StatusOptions& options) {
   const Target target = find_target(options.target);
   const JobView view = view_job(target);
-  const Floor floor(view.state, now());
+  StepRows described(view.state);
   const auto steps = view.steps(target.step, options.all);
-  const RowSource rows{steps.size(),
-                       [&](std::size_t at) { return describe_step(view.state, floor, steps[at]); }};
+  const RowSource rows{steps.size(), [&](std::size_t at) {
+                         return options.json ? described.full(steps[at]) : described.brief(steps[at]);
+                       }};
   if (options.json) {
     Json document = document_for(target.job);
     document["nodes"] = describe_nodes(view.state);

@@ -15,7 +15,7 @@ Json describe_nodes(const State& state);
 Json node_rows(const State& state);
 std::vector<Column> node_columns();
 
-/// For rows from `describe_step`. A column that says nothing of any of `steps` is left out.
+/// For rows from `StepRows`. A column that says nothing of any of `steps` is left out.
 std::vector<Column> step_columns(const std::vector<Step>& steps, bool with_ended);
 
 }  // namespace steplace

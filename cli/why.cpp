@@ -1,5 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/job_view.hpp"
+#include "cli/step_rows.hpp"
+#include "common/base/lists.hpp"
 
 namespace steplace {
 namespace {
@@ -28,24 +30,23 @@ int run_why(const WhyOptions& options) {
   const bool names_job = dot != std::string::npos && is_job_id(options.step.substr(0, dot));
   const Target target = find_target(names_job ? options.step : "." + options.step);
   const JobView view = view_job(target);
-  const Floor floor(view.state, now());
+  auto steps = view.steps(target.step, false);
+  const auto waits = [](const Step& step) {
+    return step.progress.phase != Phase::ended && is_held_back(step);
+  };
+  if (target.step.empty() || any_of(steps, waits)) std::erase_if(steps, std::not_fn(waits));
 
-  Json all = Json::array();
-  Json waiting = Json::array();
-  for (const Step& step : view.steps(target.step, false)) {
-    Json description = describe_step(view.state, floor, step);
-    description["label"] = view.state.label(step);
-    (description["state"] == "waiting" ? waiting : all).push_back(description);
-  }
-  Json document = document_for(target.job);
-  document["steps"] = waiting.empty() && !target.step.empty() ? all : waiting;
+  StepRows described(view.state);
   if (options.json) {
-    print_json(document);
-  } else if (document["steps"].empty()) {
-    print_line(formatted("No step of job {} is waiting.", target.job));
-  } else {
-    for (const Json& step : document["steps"]) print_answer(step["label"], step);
+    print_json(document_for(target.job), "steps", {steps.size(), [&](std::size_t at) {
+                                                     Json row = described.full(steps[at]);
+                                                     row["label"] = view.state.label(steps[at]);
+                                                     return row;
+                                                   }});
+    return 0;
   }
+  if (steps.empty()) print_line(formatted("No step of job {} is waiting.", target.job));
+  for (const Step& step : steps) print_answer(view.state.label(step), described.brief(step));
   return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/history/figures.hpp"
 #include "cli/history/page.hpp"
 #include "cli/job_view.hpp"
+#include "cli/step_rows.hpp"
 #include "common/queue/links.hpp"
 
 namespace steplace {

@@ -40,4 +40,15 @@ test_output_that_cannot_be_written() {
   expect_error "cannot write the output: No space left" bash -c "steplace status >/dev/full"
 }
 
+# Waiters that ask for the same share the work of finding their reason.
+test_each_waiter_has_its_own_reason() {
+  in_job -N2
+  hold left --node-exclusive -n1 -w n1
+  hold right --node-exclusive -n1 -w n2
+  for name in a1 b2 c1 d2; do enqueue $name --node-exclusive -n1 -w "n${name:1}"; done
+  expect_equal "1.0 1.1 1.0 1.1" "$(steps '.state == "waiting"' .blocked_by)"
+  expect_equal "(left) (right) (left) (right)" "$(steplace status | awk '/waiting/ {print $NF}' | xargs)"
+  finish left right a1 b2 c1 d2
+}
+
 run_test "$@"
