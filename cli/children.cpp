@@ -36,16 +36,19 @@ int execute(std::vector<std::string> command) {
   return cause == ENOENT ? 127 : 126;
 }
 
+int shell_status(int status) {
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
 int attend(pid_t child) {
   sigset_t awaited;
   sigemptyset(&awaited);
-  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
-    sigaddset(&awaited, signal);
-  }
+  sigaddset(&awaited, SIGCHLD);
+  for (const int signal : kPassedOn) sigaddset(&awaited, signal);
   for (;;) {
     int status = 0;
     for (pid_t ended = waitpid(-1, &status, WNOHANG); ended > 0; ended = waitpid(-1, &status, WNOHANG)) {
-      if (ended == child) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+      if (ended == child) return shell_status(status);
     }
     siginfo_t signal{};
     // The terminal sends Ctrl-C to the command by itself.

@@ -98,4 +98,10 @@ Target find_target(const std::string& text) {
   return target;
 }
 
+Target find_step(const std::string& text) {
+  const auto dot = text.find('.');
+  const bool names_job = dot != std::string::npos && is_job_id(text.substr(0, dot));
+  return find_target(names_job ? text : "." + text);
+}
+
 }  // namespace steplace

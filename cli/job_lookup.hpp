@@ -28,4 +28,7 @@ bool is_job_id(const std::string& text);
 /// Without a job in `text`, it is the current one, else the user's newest. Root becomes the job's owner.
 Target find_target(const std::string& text);
 
+/// The same, but a bare word is a step of that job.
+Target find_step(const std::string& text);
+
 }  // namespace steplace

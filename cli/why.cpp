@@ -25,10 +25,7 @@ void print_answer(const std::string& label, const Json& step) {
 }
 
 int run_why(const WhyOptions& options) {
-  // Here a bare word is a step, where other commands take it for a job.
-  const auto dot = options.step.find('.');
-  const bool names_job = dot != std::string::npos && is_job_id(options.step.substr(0, dot));
-  const Target target = find_target(names_job ? options.step : "." + options.step);
+  const Target target = find_step(options.step);
   const JobView view = view_job(target);
   auto steps = view.steps(target.step, false);
   const auto waits = [](const Step& step) {

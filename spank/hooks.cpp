@@ -107,8 +107,8 @@ int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*words*/) 
       refuse);
 }
 
-int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*words*/) {
-  return guarded([&] { prepare_task(spank); }, refuse_task);
+int slurm_spank_task_init(spank_t spank, int count, char** words) {
+  return guarded([&] { prepare_task(spank, settings_from(count, words)); }, refuse_task);
 }
 
 int slurm_spank_exit(spank_t /*spank*/, int /*count*/, char** /*words*/) {

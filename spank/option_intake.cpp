@@ -12,13 +12,12 @@ namespace {
 
 constexpr const char* kForcedOption = "track-steps";
 
-/// The variable in which sbatch and salloc leave an option for srun.
+}  // namespace
+
 std::string job_variable(std::string option) {
   std::replace(option.begin(), option.end(), '-', '_');
   return "SLURM_SPANK__SLURM_SPANK_OPTION_steplace_" + option;
 }
-
-}  // namespace
 
 void register_options(spank_t spank, spank_opt_cb_f callback) {
   constexpr int kRequired = 1;

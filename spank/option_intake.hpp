@@ -8,6 +8,9 @@
 
 namespace steplace {
 
+/// The variable in which sbatch and salloc leave an option for srun.
+std::string job_variable(std::string option);
+
 void register_options(spank_t spank, spank_opt_cb_f callback);
 
 /// In sbatch and salloc: a job that is submitted from inside another does not get that one's defaults.

@@ -9,12 +9,6 @@
 namespace steplace {
 namespace {
 
-IdSet ids_of(const Topology& cpus) {
-  IdSet ids;
-  for (const Cpu& cpu : cpus) ids.insert(cpu.id);
-  return ids;
-}
-
 int count_of(const Topology& cpus, int Cpu::*part) {
   return length(parts_of(cpus, ids_of(cpus), part));
 }
@@ -29,24 +23,18 @@ Topology usable(Topology cpus, const TaskShape& shape) {
 }
 
 /// `chosen`, and all of `cpus` that are in the same units.
-IdSet widen(const IdSet& chosen, const Topology& cpus, Unit unit) {
+IdSet in_whole_units(const IdSet& chosen, const Topology& cpus, Unit unit) {
   const std::map<Unit, int Cpu::*> parts{
       {Unit::core, &Cpu::core}, {Unit::socket, &Cpu::socket}, {Unit::numa, &Cpu::numa}};
   const auto part = parts.find(unit);
-  if (part == parts.end()) return chosen;
-  const IdSet units = parts_of(cpus, chosen, part->second);
-  IdSet wide;
-  for (const Cpu& cpu : cpus) {
-    if (units.contains(cpu.*part->second)) wide.insert(cpu.id);
-  }
-  return wide;
+  return part == parts.end() ? chosen : widen(cpus, chosen, part->second);
 }
 
 /// For each CPU, how many of `masks` have it. A mask of all of the job's CPUs binds nothing.
 std::map<int, int> load_of(const std::vector<IdSet>& masks, const IdSet& job) {
   std::map<int, int> load;
   for (const IdSet& mask : masks) {
-    if (std::includes(mask.begin(), mask.end(), job.begin(), job.end())) continue;
+    if (is_within(job, mask)) continue;
     for (const int id : mask) ++load[id];
   }
   return load;
@@ -98,7 +86,7 @@ IdSet choose_apart(const Topology& job, const TaskShape& shape, const Neighbours
   };
   std::stable_sort(order.begin(), order.end(), [&](const Cpu& a, const Cpu& b) { return key(a) < key(b); });
   order.resize(std::min(length(order), shape.cpus));
-  return widen(ids_of(order), job, shape.unit);
+  return in_whole_units(ids_of(order), job, shape.unit);
 }
 
 IdSet choose_in_block(const Topology& job, const TaskShape& shape, int task, int tasks) {
@@ -112,7 +100,7 @@ IdSet choose_in_block(const Topology& job, const TaskShape& shape, int task, int
   const int stride = unit == Unit::core ? (shape.cpus + threads - 1) / threads * threads : shape.cpus;
   IdSet chosen;
   for (int at = 0; at < shape.cpus; ++at) chosen.insert(allowed[(task * stride + at) % length(allowed)].id);
-  return widen(chosen, unit == Unit::numa ? job : block, unit);
+  return in_whole_units(chosen, unit == Unit::numa ? job : block, unit);
 }
 
 }  // namespace steplace

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <hwloc.h>
+#include <sched.h>
 
 #include <memory>
 
@@ -21,13 +22,26 @@ void* hwloc_symbol(const char* name) {
   return symbol;
 }
 
+/// Each lambda has a type of its own, so each call looks its function up once.
+template <typename Function, typename Name>
+Function looked_up(const Name& name) {
+  static const auto function = reinterpret_cast<Function>(hwloc_symbol(name()));
+  return function;
+}
+
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a name to paste, not an expression
-#define HWLOC(function) reinterpret_cast<decltype(&hwloc_##function)>(hwloc_symbol("hwloc_" #function))
+#define HWLOC(function) looked_up<decltype(&hwloc_##function)>([] { return "hwloc_" #function; })
 
 using Bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
 
 Bitmap new_bitmap() {
   return {HWLOC(bitmap_alloc)(), HWLOC(bitmap_free)};
+}
+
+IdSet ids_in(const Bitmap& bitmap) {
+  IdSet ids;
+  for (int id = -1; (id = HWLOC(bitmap_next)(bitmap.get(), id)) >= 0;) ids.insert(ids.end(), id);
+  return ids;
 }
 
 /// A machine that shows no cores has one for each CPU, and one that shows no sockets has a single one.
@@ -46,10 +60,14 @@ IdSet parse_id_list(const std::string& list) {
   const bool sound = HWLOC(bitmap_list_sscanf)(bitmap.get(), list.c_str()) == 0 &&
                      HWLOC(bitmap_weight)(bitmap.get()) >= 0 && HWLOC(bitmap_last)(bitmap.get()) < kMostIds;
   if (!sound) fail("'{}' is not a list of CPUs", list);
-  const auto next = HWLOC(bitmap_next);
-  IdSet ids;
-  for (int id = next(bitmap.get(), -1); id >= 0; id = next(bitmap.get(), id)) ids.insert(ids.end(), id);
-  return ids;
+  return ids_in(bitmap);
+}
+
+IdSet parse_hex_mask(const std::string& mask) {
+  const Bitmap bitmap = new_bitmap();
+  const bool sound = HWLOC(bitmap_taskset_sscanf)(bitmap.get(), mask.c_str()) == 0 &&
+                     HWLOC(bitmap_weight)(bitmap.get()) >= 0;
+  return sound ? ids_in(bitmap) : IdSet{};
 }
 
 std::string format_id_list(const IdSet& ids) {
@@ -62,16 +80,21 @@ std::string format_id_list(const IdSet& ids) {
   return list;
 }
 
-Topology discover_topology() {
+Machine load_machine(bool with_caches) {
   hwloc_topology_t machine = nullptr;
   if (HWLOC(topology_init)(&machine) != 0) fail("hwloc cannot start: {}", errno_text());
-  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owned(machine, HWLOC(topology_destroy));
+  Machine owned(machine, HWLOC(topology_destroy));
   // The whole machine, also from inside a cpuset. The x86 backend would move the caller from CPU to CPU.
   HWLOC(topology_set_flags)(machine, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   HWLOC(topology_set_components)(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-  HWLOC(topology_set_cache_types_filter)(machine, HWLOC_TYPE_FILTER_KEEP_NONE);
+  if (!with_caches) HWLOC(topology_set_cache_types_filter)(machine, HWLOC_TYPE_FILTER_KEEP_NONE);
   if (HWLOC(topology_load)(machine) != 0) fail("hwloc cannot read this machine: {}", errno_text());
+  return owned;
+}
 
+Topology discover_topology() {
+  const Machine owned = load_machine(false);
+  hwloc_topology_t machine = owned.get();
   Topology topology;
   const int depth = HWLOC(get_type_depth)(machine, HWLOC_OBJ_PU);
   for (const hwloc_obj* cpu = HWLOC(get_obj_by_depth)(machine, depth, 0); cpu != nullptr;
@@ -88,6 +111,31 @@ IdSet parts_of(const Topology& topology, const IdSet& cpus, int Cpu::*part) {
     if (cpus.contains(cpu.id)) parts.insert(cpu.*part);
   }
   return parts;
+}
+
+IdSet widen(const Topology& topology, const IdSet& cpus, int Cpu::*part) {
+  const IdSet parts = parts_of(topology, cpus, part);
+  IdSet wide;
+  for (const Cpu& cpu : topology) {
+    if (parts.contains(cpu.*part)) wide.insert(cpu.id);
+  }
+  return wide;
+}
+
+IdSet ids_of(const Topology& topology) {
+  IdSet ids;
+  for (const Cpu& cpu : topology) ids.insert(cpu.id);
+  return ids;
+}
+
+bool bind_thread(int thread, const IdSet& cpus) {
+  const int count = cpus.empty() ? 1 : *cpus.rbegin() + 1;
+  const std::unique_ptr<cpu_set_t, void (*)(cpu_set_t*)> mask(CPU_ALLOC(count),
+                                                              [](cpu_set_t* set) { CPU_FREE(set); });
+  const std::size_t size = CPU_ALLOC_SIZE(count);
+  CPU_ZERO_S(size, mask.get());
+  for (const int cpu : cpus) CPU_SET_S(cpu, size, mask.get());
+  return sched_setaffinity(thread, size, mask.get()) == 0;
 }
 
 }  // namespace steplace

@@ -5,6 +5,8 @@
 
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
+#include "common/binding/proc_files.hpp"
+#include "common/binding/schema.hpp"
 #include "common/ledger/journal_line.hpp"
 #include "common/ledger/json_record.hpp"
 #include "common/ledger/layout.hpp"
@@ -19,13 +21,23 @@ template <> inline constexpr auto kSchema<TaskRecord> = std::tuple{
     Field{"started", &TaskRecord::started},
     Field{"cpus_allowed", &TaskRecord::cpus_allowed},
     Field{"mems_allowed", &TaskRecord::mems_allowed},
-    Field{"set_apart", &TaskRecord::set_apart}};
+    Field{"set_apart", &TaskRecord::set_apart},
+    Field{"no_rank", &TaskRecord::no_rank},
+    Field{"job_cores", &TaskRecord::job_cores}};
 
-template <> inline constexpr auto kSchema<Cpu> = std::tuple{
-    Field{"id", &Cpu::id},
-    Field{"core", &Cpu::core},
-    Field{"socket", &Cpu::socket},
-    Field{"numa", &Cpu::numa}};
+template <> inline constexpr auto kSchema<Sighting> = std::tuple{
+    Field{"step", &Sighting::step},
+    Field{"rank", &Sighting::rank},
+    Field{"pid", &Sighting::pid},
+    Field{"program", &Sighting::program},
+    Field{"root", &Sighting::root},
+    Field{"task", &Sighting::task},
+    Field{"launcher", &Sighting::launcher},
+    Field{"time", &Sighting::time},
+    Field{"cpus_allowed", &Sighting::cpus_allowed},
+    Field{"mems_allowed", &Sighting::mems_allowed},
+    Field{"escaped_to", &Sighting::escaped_to},
+    Field{"job_cores", &Sighting::job_cores}};
 // clang-format on
 
 namespace {
@@ -52,6 +64,7 @@ int step_of(std::string_view line) {
 
 NodeRecords::NodeRecords(const std::string& ledger_folder, const std::string& node)
     : tasks_path_(formatted("{}/{}.jsonl", nodes_folder(ledger_folder), node)),
+      sightings_path_(formatted("{}/{}.followed.jsonl", nodes_folder(ledger_folder), node)),
       topology_path_(formatted("{}/{}.topology.json", nodes_folder(ledger_folder), node)) {}
 
 File NodeRecords::open_to_append() const {
@@ -74,6 +87,22 @@ std::vector<TaskRecord> NodeRecords::tasks(int first_step) const {
   return records;
 }
 
+void NodeRecords::add(const std::vector<Sighting>& sightings) const {
+  std::string lines;
+  for (const Sighting& sighting : sightings) lines += json_text(to_record(sighting)) + "\n";
+  File::open(sightings_path_, O_WRONLY | O_APPEND | O_CREAT).write(lines);
+}
+
+std::vector<Sighting> NodeRecords::sightings() const {
+  const std::string text = read_file(sightings_path_).value_or("");
+  std::vector<Sighting> sightings;
+  for (const auto line : whole_lines(text)) {
+    if (auto sighting = parse<Sighting>(line); sighting && sighting->root > 0)
+      sightings.push_back(std::move(*sighting));
+  }
+  return sightings;
+}
+
 bool NodeRecords::has_topology() const {
   return access(topology_path_.c_str(), F_OK) == 0;
 }
@@ -92,11 +121,8 @@ TaskRecord record_of_this_process() {
   const Process self = this_process();
   record.pid = self.pid;
   record.started = self.started;
-  for (const auto& line : split(File::open("/proc/self/status", O_RDONLY).read(), "\n")) {
-    const std::string value(trim(line.substr(line.find(':') + 1)));
-    if (line.starts_with("Cpus_allowed_list:")) record.cpus_allowed = value;
-    if (line.starts_with("Mems_allowed_list:")) record.mems_allowed = value;
-  }
+  record.cpus_allowed = ProcFiles().cpus_allowed(self.pid);
+  record.mems_allowed = ProcFiles().mems_allowed(self.pid);
   return record;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/clock.hpp"
 #include "common/base/file.hpp"
 #include "common/binding/hardware.hpp"
 
@@ -23,8 +24,33 @@ struct TaskRecord {
   std::string mems_allowed;
   /// Whether we chose its CPUs, to keep it apart from other steps.
   bool set_apart = false;
+  /// A launcher, a daemon, or a holder of `steplace run`.
+  bool no_rank = false;
+  /// Slurm's numbers of the job's cores on the node. Only a step's first task there gives them.
+  std::string job_cores;
 
   bool operator==(const TaskRecord&) const = default;
+};
+
+/// What the follower has seen of a rank: that it is there, has other CPUs, or is gone.
+struct Sighting {
+  int step = 0;
+  int rank = 0;
+  int pid = 0;
+  std::string program;
+  /// See `Rank`.
+  int root = 0;
+  int task = 0;
+  int launcher = 0;
+  Micros time = 0;
+  /// Empty once it is gone; `time` is then when it was last seen.
+  std::string cpus_allowed;
+  std::string mems_allowed;
+  /// If not empty, --confine has just brought it back from these CPUs.
+  std::string escaped_to;
+  std::string job_cores;
+
+  bool operator==(const Sighting&) const = default;
 };
 
 class NodeRecords {
@@ -37,12 +63,16 @@ class NodeRecords {
   /// Those of `first_step` and later steps. Lines that are not sound are skipped.
   [[nodiscard]] std::vector<TaskRecord> tasks(int first_step = 0) const;
 
+  void add(const std::vector<Sighting>& sightings) const;
+  [[nodiscard]] std::vector<Sighting> sightings() const;
+
   [[nodiscard]] bool has_topology() const;
   [[nodiscard]] std::optional<Topology> topology() const;
   void keep(const Topology& topology) const;
 
  private:
   std::string tasks_path_;
+  std::string sightings_path_;
   std::string topology_path_;
 };
 

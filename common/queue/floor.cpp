@@ -227,6 +227,9 @@ const Step* Floor::rival(const Step& step, NodeIndex node) const {
 bool Floor::crowds_in(const Step& step, const RankMap& map) const {
   return any_of(map, [&](const Run& run) {
     return any_of(tenants_[run.node], [&](const Tenant& tenant) {
+      // Persistent daemons that Slurm has placed may have all CPUs in its eyes.
+      const Request& theirs = tenant.step->request;
+      if (theirs.shares_with_any && theirs.picker == Picker::slurm && !theirs.demand.overlap) return true;
       return step.descends_from(*tenant.step) || relation(step, *tenant.step, run.node) == Relation::partner;
     });
   });

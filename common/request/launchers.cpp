@@ -11,6 +11,8 @@ namespace steplace {
 bool is_launch_daemon(const std::string& program) {
   constexpr std::array<std::string_view, 5> kDaemons{"orted", "prted", "hydra_pmi_proxy",
                                                      "hydra_bstrap_proxy", "mpispawn"};
+  // The kernel keeps 15 bytes of a name.
+  if (program == "hydra_bstrap_pr") return true;
   return contains(kDaemons, program);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
+#include "common/binding/markers.hpp"
 #include "common/slurm/host_list.hpp"
 
 namespace steplace {
@@ -164,6 +165,7 @@ GivenOptions given_by_twins() {
     const auto value = environment(twin);
     if (value && !trim(*value).empty()) given[spec.name] = {twin, {*value}};
   }
+  if (environment(kHolderMarker)) given[kHolderMarker] = {};
   return given;
 }
 
@@ -174,6 +176,7 @@ Options parse_options(const GivenOptions& given) {
   options.show_map = parser.is_on("show-map");
   options.report_bindings = parser.is_on("report-bindings");
   options.confine = parser.is_on("confine");
+  options.is_holder = given.contains(kHolderMarker);
   options.track = parser.is_on("track-steps");
   const auto rank0 = parser.parse("rank0", false, parse_rank0, options);
   const auto placement = parser.parse("placement", false, parse_placement, options);

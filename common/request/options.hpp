@@ -80,6 +80,8 @@ struct Options {
   bool report_bindings = false;
   bool confine = false;
   bool track = false;
+  /// The step of `steplace run`.
+  bool is_holder = false;
 
   /// An option that says where ranks go, as the user wrote it; empty if there is none.
   std::string placing_option;
@@ -87,7 +89,9 @@ struct Options {
   std::string job_option;
 
   /// Whether the step needs us to pick its nodes.
-  [[nodiscard]] bool steers() const { return exclusive || shares_with_any || dry_run || !job_option.empty(); }
+  [[nodiscard]] bool steers() const {
+    return exclusive || shares_with_any || dry_run || is_holder || !job_option.empty();
+  }
   [[nodiscard]] bool any() const { return steers() || show_map || report_bindings || confine || track; }
 };
 

@@ -1,15 +1,15 @@
 #include "spank/node/bindings.hpp"
 
-#include <sched.h>
-
 #include <cstdio>
-#include <memory>
 
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/process.hpp"
+#include "common/binding/markers.hpp"
 #include "common/binding/records.hpp"
 #include "common/queue/step.hpp"
+#include "common/request/launchers.hpp"
+#include "spank/node/step_facts.hpp"
 
 namespace steplace {
 namespace {
@@ -44,21 +44,14 @@ Neighbours neighbours_of(const NodeRecords& records, const Orders& orders) {
 }
 
 void bind_to(const IdSet& cpus) {
-  const int count = *cpus.rbegin() + 1;
-  const std::unique_ptr<cpu_set_t, void (*)(cpu_set_t*)> mask(CPU_ALLOC(count),
-                                                              [](cpu_set_t* set) { CPU_FREE(set); });
-  const std::size_t size = CPU_ALLOC_SIZE(count);
-  CPU_ZERO_S(size, mask.get());
-  for (const int cpu : cpus) CPU_SET_S(cpu, size, mask.get());
-  if (sched_setaffinity(0, size, mask.get()) != 0) {
+  if (!bind_thread(0, cpus)) {
     fail("cannot bind the task to CPUs {}: {}; give --cpu-bind=none to run it unbound", format_id_list(cpus),
          errno_text());
   }
 }
 
 IdSet choose_cpus(spank_t spank, const Orders& orders, const NodeRecords& records) {
-  const char* cores = item<char*>(spank, S_JOB_ALLOC_CORES);
-  const Topology job = cpus_of_cores(topology_of(records), parse_id_list(cores != nullptr ? cores : ""));
+  const Topology job = cpus_of_cores(topology_of(records), parse_id_list(cores_of(spank, S_JOB_ALLOC_CORES)));
   if (job.empty()) {
     fail("Slurm does not say which cores the job has here; give --cpu-bind=none to run unbound");
   }
@@ -81,7 +74,7 @@ void print(const TaskRecord& task, const Orders& orders, const std::string& node
 }  // namespace
 
 void bind_and_record(spank_t spank, const Orders& orders) {
-  const std::string node = step_variable(spank, "SLURMD_NODENAME").value_or(this_host());
+  const std::string node = node_of(spank);
   const NodeRecords records(orders.ledger_folder, node);
   const bool binds =
       orders.binder != Binder::slurm && (orders.binder_node.empty() || orders.binder_node == node);
@@ -99,12 +92,15 @@ void bind_and_record(spank_t spank, const Orders& orders) {
     task.step = orders.step;
     task.rank = static_cast<int>(item<std::uint32_t>(spank, S_TASK_GLOBAL_ID));
     task.set_apart = sets_apart;
+    task.no_rank = is_launcher(program_of(spank)) || step_variable(spank, kHolderMarker);
+    if (item<int>(spank, S_TASK_ID) == 0) task.job_cores = cores_of(spank, S_JOB_ALLOC_CORES);
     if (file) if_possible([&] { NodeRecords::append(*file, task); });
     if (file && item<int>(spank, S_TASK_ID) == 0 && !records.has_topology()) {
       if_possible([&] { topology_of(records); });
     }
   }
-  if (orders.print_bindings) print(task, orders, node, topology_of(records));
+  spank_setenv(spank, kLaunchMarker, formatted("{}:{}", task.pid, task.cpus_allowed).c_str(), 1);
+  if (orders.print_bindings && !task.no_rank) print(task, orders, node, topology_of(records));
 }
 
 }  // namespace steplace

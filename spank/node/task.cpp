@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "spank/node/bindings.hpp"
+#include "spank/node/following.hpp"
 #include "spank/node/gate.hpp"
 #include "spank/orders.hpp"
 
@@ -17,14 +18,14 @@ void prepare_step(spank_t spank) {
   if (step_variable(spank, kSlurmsMapping)) spank_setenv(spank, kSlurmsMapping, mapping->c_str(), 1);
 }
 
-void prepare_task(spank_t spank) {
+void prepare_task(spank_t spank, const Settings& settings) {
   // Slurm spares processes named slurmstepd when it kills a step, and then drains the node if one hangs on a
   // mount.
   prctl(PR_SET_NAME, "steplace");
   stop_if_turned_away(spank);
 
   const auto text = step_variable(spank, kOrdersVariable);
-  if (!text) return;
+  if (!text) return arrange_following(spank, std::nullopt, settings);
   spank_unsetenv(spank, kOrdersVariable);
   const Orders orders = decode_orders(*text);
   // They may have come down from an outer step, through a node without the plugin.
@@ -38,6 +39,7 @@ void prepare_task(spank_t spank) {
   for (const auto& name : orders.variables_to_unset) spank_unsetenv(spank, name.c_str());
 
   bind_and_record(spank, orders);
+  arrange_following(spank, orders, settings);
 }
 
 }  // namespace steplace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/config/settings.hpp"
 #include "spank/spank.hpp"
 
 namespace steplace {
@@ -8,6 +9,6 @@ namespace steplace {
 void prepare_step(spank_t spank);
 
 /// In each task's process, as the user, just before its program starts.
-void prepare_task(spank_t spank);
+void prepare_task(spank_t spank, const Settings& settings);
 
 }  // namespace steplace

@@ -41,3 +41,18 @@ foreach(library openmpi mpich)
     endforeach()
   endif()
 endforeach()
+
+# Those that tests/get-launchers has installed.
+foreach(library openmpi5 mvapich)
+  set(prefix "${PROJECT_BINARY_DIR}/mpi/${library}")
+  if(EXISTS "${prefix}/bin/mpirun")
+    add_executable(mpi_view.${library} mpi_view.cpp)
+    target_compile_definitions(mpi_view.${library} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+    target_include_directories(mpi_view.${library} SYSTEM PRIVATE "${prefix}/include")
+    target_link_libraries(mpi_view.${library} PRIVATE "${prefix}/lib/libmpi.so")
+  endif()
+endforeach()
+
+find_package(OpenMP REQUIRED)
+add_executable(worker worker.cpp)
+target_link_libraries(worker PRIVATE OpenMP::OpenMP_CXX Threads::Threads)

@@ -31,7 +31,7 @@ test_status_without_a_ledger() {
   in_job -N2
   hold plain -N1 -n1 -w n2
   expect_equal "plain n2 running" "$(steps true '[.name, .nodes, .state]')"
-  expect_equal n2 "$(steplace report --json | jq -r '.unanswered[]')"
+  expect_equal "n2 live" "$(steplace report --json | jq -r '.unanswered[], .tasks[].node, .tasks[].source' | xargs)"
   expect_equal "" "$(ls "$STEPLACE_SANDBOX/ledgers")"
   expect_equal 1 "$(requests REQUEST_JOB_STEP_CREATE)"
   finish plain

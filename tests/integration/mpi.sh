@@ -1,14 +1,7 @@
 #!/bin/bash
 # Real MPI programs under our placement: Open MPI with pmix, MPICH with pmi2, and their own launchers.
-# shellcheck source=tests/integration/harness.bash
-source "$(dirname "$0")/harness.bash"
-
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 PMIX_MCA_psec=native
-export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct UCX_LOG_LEVEL=error
-
-needs() {
-  [[ -x ${MPI_PROGRAMS:-}/mpi_view.$1 ]] || skip "$1 is not installed"
-}
+# shellcheck source=tests/integration/ranks.bash
+source "$(dirname "$0")/ranks.bash"
 
 expect_true_groups() {
   local program=$MPI_PROGRAMS/mpi_view.$1 mpi=--mpi=$2

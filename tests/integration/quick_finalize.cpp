@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 
@@ -14,12 +13,13 @@ int MPI_Finalize() {
   int size = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
+  int launch = getpid();
+  MPI_Bcast(&launch, 1, MPI_INT, 0, MPI_COMM_WORLD);
   MPI_Barrier(MPI_COMM_WORLD);
 
   // No rank may close its sockets while another is still in that barrier.
-  const auto mark_of = [](int some) {
-    return std::string("finalized.") + std::getenv("SLURM_JOB_ID") + "." + std::getenv("SLURM_STEP_ID") +
-           "." + std::to_string(some);
+  const auto mark_of = [&](int some) {
+    return "finalized." + std::to_string(launch) + "." + std::to_string(some);
   };
   std::filesystem::create_directory(mark_of(rank));
   for (int other = 0; other < size; ++other) {

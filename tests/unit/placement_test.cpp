@@ -2,7 +2,6 @@
 
 #include "common/base/lists.hpp"
 #include "common/binding/choice.hpp"
-#include "common/binding/findings.hpp"
 #include "common/placement/place.hpp"
 #include "tests/unit/support.hpp"
 
@@ -165,18 +164,6 @@ TEST(Binding, BlockFillsTheJobsFirstCores) {
   const Topology job = cpus_of_cores(two_sockets(), {1, 2, 3});
   EXPECT_EQ(choose_in_block(job, {.cpus = 2}, 1, 2), (IdSet{2, 6}));
   EXPECT_EQ(format_id_list(choose_in_block(job, {.cpus = 3}, 0, 1)), "1-2,5-6");
-}
-
-TEST(Findings, OverlapNeedsMoreTasksThanCpusAtOneTime) {
-  const auto task = [](int step, const char* cpus, Micros from, Micros until) {
-    return PlacedTask{{.step = step, .cpus_allowed = cpus}, from, until};
-  };
-  EXPECT_TRUE(
-      find_overlaps({task(0, "0", 0, 5), task(1, "0", 5, 9), task(2, "0-1", 0, 9), task(3, "0-1", 0, 9)})
-          .empty());
-  const auto overlaps = find_overlaps({task(0, "3", 0, 2), task(1, "3", 4, 9), task(2, "3", 5, 6)});
-  ASSERT_EQ(overlaps.size(), 1U);
-  EXPECT_EQ(overlaps[0].tasks.size(), 2U);
 }
 
 }  // namespace

@@ -1,0 +1,257 @@
+#include "cli/report/gathering.hpp"
+
+#include "common/base/lists.hpp"
+#include "common/binding/choice.hpp"
+#include "common/queue/links.hpp"
+
+namespace steplace {
+namespace {
+
+/// A step, and the pid of a rank's first process.
+using Key = std::pair<int, int>;
+
+Micros end_of(const Step* step) {
+  return step != nullptr && step->progress.ended != 0 ? step->progress.ended : INT64_MAX;
+}
+
+bool runs_with_overlap(const Step& step) {
+  const Request& request = step.request;
+  return request.demand.overlap || request.shares_with_any || step.progress.crowds_in;
+}
+
+}  // namespace
+
+/// A node's files in the ledger.
+struct Report::NodeHistory {
+  std::vector<TaskRecord> tasks;
+  /// A pid may come round again in a long batch step, so one key may have several lives.
+  std::multimap<Key, const std::vector<Sighting>*> followed;
+  /// The tasks that turned out to be wrappers of an mpirun.
+  std::set<Key> wrappers;
+  std::string job_cores;
+
+  [[nodiscard]] const std::vector<Sighting>* latest(const Key& key) const {
+    const auto [first, end] = followed.equal_range(key);
+    return first == end ? nullptr : std::prev(end)->second;
+  }
+};
+
+Report::Report(const JobView& view, Answers& answers, const std::string& step_name)
+    : view_(&view), expected_(view.state.allocation.nodes.size()), node_cpus_(expected_.size()) {
+  choose_steps(step_name);
+  for (const auto& [name, node] : answers.nodes) {
+    has_live_ranks_ =
+        has_live_ranks_ || any_of(node.ranks, [&](const Rank& rank) { return rank.job == job(); });
+  }
+  for (NodeIndex node = 0; node < node_count(); ++node) {
+    const auto live = answers.nodes.find(name_of(node));
+    add_node(node, live != answers.nodes.end() ? &live->second : nullptr);
+  }
+  std::stable_sort(ranks_.begin(), ranks_.end(), [](const ReportedRank& a, const ReportedRank& b) {
+    return std::pair(a.step, a.rank) < std::pair(b.step, b.rank);
+  });
+  std::stable_partition(findings_.begin(), findings_.end(),
+                        [](const auto& some) { return some.finding.is_fault; });
+}
+
+void Report::choose_steps(const std::string& step_name) {
+  if (!step_name.empty()) chosen_.emplace();
+  if (const auto special = parse_step_word(step_name); special && *special < 0) chosen_->insert(*special);
+  bool is_known = step_name.empty() || !chosen_->empty();
+  for (Step& step : view_->steps("", true)) {
+    const bool is_named = !step_name.empty() && is_called(step, step_name, job());
+    is_known = is_known || is_named;
+    parents_.insert(step.request.ancestors.begin(), step.request.ancestors.end());
+    const int id = step.progress.id;
+    if (id == kUnknown) continue;
+    if (is_named) chosen_->insert(id);
+    const Step& kept = steps_[id] = std::move(step);
+    if (!is_chosen(id)) continue;
+    for (const Run& share : shares(kept.progress.map)) expected_[share.node].emplace_back(&kept, share.tasks);
+  }
+  // This says how to list the steps.
+  if (!is_known) static_cast<void>(view_->steps(step_name, true));
+}
+
+std::string Report::id_of(int step) const {
+  return formatted("{}.{}", job(), step_word(step));
+}
+
+std::string Report::name_of_step(const ReportedRank& rank) const {
+  if (const auto step = steps_.find(rank.step); step != steps_.end()) return step->second.request.name;
+  return rank.step < 0 ? step_word(rank.step) : "";
+}
+
+NodeCpus& Report::cpus_for(Topology topology, const IdSet& job_cpus) {
+  for (NodeCpus& known : distinct_cpus_) {
+    if (known.job() == job_cpus && known.topology() == topology) return known;
+  }
+  return distinct_cpus_.emplace_back(std::move(topology), job_cpus);
+}
+
+void Report::add_node(NodeIndex node, NodeView* live) {
+  const NodeRecords records(view_->folder, name_of(node));
+  NodeHistory history;
+  if (!view_->folder.empty()) history.tasks = records.tasks();
+  std::map<Key, std::vector<Sighting>*> open;
+  for (Sighting& sighting : view_->folder.empty() ? std::vector<Sighting>{} : records.sightings()) {
+    const Key key{sighting.step, sighting.root};
+    if (!open.contains(key) && sighting.cpus_allowed.empty()) continue;
+    if (!open.contains(key)) history.followed.emplace(key, open[key] = &sightings_.emplace_back());
+    if (sighting.launcher != 0) history.wrappers.emplace(sighting.step, sighting.task);
+    if (!sighting.job_cores.empty()) history.job_cores = sighting.job_cores;
+    open[key]->push_back(sighting);
+    if (sighting.cpus_allowed.empty()) open.erase(key);
+  }
+  std::map<int, int> recorded;
+  for (const TaskRecord& task : history.tasks) {
+    ++recorded[task.step];
+    if (!task.job_cores.empty()) history.job_cores = task.job_cores;
+  }
+  if (any_of(expected_[node], [&](const auto& share) {
+        const Progress& progress = share.first->progress;
+        return (live == nullptr || progress.phase == Phase::ended) && recorded[progress.id] < share.second;
+      })) {
+    not_recorded_.push_back(name_of(node));
+  }
+
+  if (live != nullptr) {
+    node_cpus_[node] = &cpus_for(live->topology, parse_id_list(live->job_cpus));
+    add_live(node, *live, *node_cpus_[node], history);
+  } else if (!history.tasks.empty() || !history.followed.empty()) {
+    const Topology topology = records.topology().value_or(Topology{});
+    const bool knows_cores = !topology.empty() && !history.job_cores.empty();
+    node_cpus_[node] = &cpus_for(
+        topology, ids_of(knows_cores ? cpus_of_cores(topology, parse_id_list(history.job_cores)) : topology));
+  } else {
+    return;
+  }
+  add_recorded(node, live, *node_cpus_[node], history);
+  add_confinements(node, *node_cpus_[node], history);
+}
+
+void Report::add_live(NodeIndex node, NodeView& live, NodeCpus& cpus, const NodeHistory& history) {
+  std::map<Key, const TaskRecord*> launches;
+  for (const TaskRecord& task : history.tasks) launches[{task.step, task.pid}] = &task;
+  for (Rank& rank : live.ranks) {
+    if (rank.job != job()) continue;
+    const Key key{rank.step, rank.root};
+    const auto* sightings = history.latest(key);
+    if (const auto launch = launches.find(key); launch != launches.end()) {
+      rank.rank = launch->second->rank;
+      rank.cpus_at_launch = launch->second->cpus_allowed;
+    }
+    if (!is_chosen(rank.step)) continue;
+    ranks_.push_back({rank.step, rank.rank, rank.pid, rank.launcher, node, &cpus.mask(rank.cpus_allowed),
+                      &rank.mems_allowed, &rank, sightings});
+  }
+  if (has_live_ranks_) add_findings(node, examine(live, cpus, job()));
+}
+
+void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, const NodeHistory& history) {
+  std::set<Key> present;
+  for (const Rank& rank : live != nullptr ? live->ranks : std::vector<Rank>{}) {
+    if (rank.job == job()) present.emplace(rank.step, rank.root);
+  }
+  std::vector<Binding> bindings;
+  // `binding` has the rank's first mask, if that is known.
+  const auto add_life = [&](Binding binding, const Key& key, const std::string& mems,
+                            const std::vector<Sighting>* sightings, bool is_shown) {
+    ReportedRank rank{binding.step,
+                      binding.rank,
+                      binding.pid,
+                      binding.launcher,
+                      node,
+                      binding.mask,
+                      &*texts_.insert(mems).first,
+                      nullptr,
+                      sightings,
+                      binding.from,
+                      binding.until};
+    for (const Sighting& sighting : sightings != nullptr ? *sightings : std::vector<Sighting>{}) {
+      if (binding.mask != nullptr) bindings.emplace_back(binding).until = sighting.time;
+      binding.from = sighting.time;
+      binding.moved = binding.launcher == 0;
+      binding.may_meet_others = true;
+      binding.mask = sighting.cpus_allowed.empty() ? nullptr : &cpus.mask(sighting.cpus_allowed);
+      if (binding.mask == nullptr) rank.until = sighting.time;
+      if (binding.mask != nullptr) std::tie(rank.mask, rank.pid) = std::pair(binding.mask, sighting.pid);
+    }
+    if (binding.mask != nullptr) bindings.push_back(binding);
+    if (is_shown && is_chosen(rank.step) && !present.contains(key)) ranks_.push_back(rank);
+  };
+
+  std::set<const std::vector<Sighting>*> of_tasks;
+  for (const TaskRecord& task : history.tasks) {
+    const Key key{task.step, task.pid};
+    const auto found = steps_.find(task.step);
+    const auto* sightings = history.latest(key);
+    if (sightings != nullptr) of_tasks.insert(sightings);
+    if (found == steps_.end() || task.no_rank || history.wrappers.contains(key)) continue;
+    const Step& step = found->second;
+    add_life({job(),
+              task.step,
+              task.rank,
+              task.pid,
+              0,
+              &cpus.mask(task.cpus_allowed),
+              false,
+              {},
+              step.progress.started,
+              end_of(&step),
+              runs_with_overlap(step),
+              !parents_.contains(step.ticket)},
+             key, task.mems_allowed, sightings, live == nullptr || step.progress.phase == Phase::ended);
+  }
+  for (const auto& [key, sightings] : history.followed) {
+    if (of_tasks.contains(sightings)) continue;
+    const Sighting& first = sightings->front();
+    const auto step = steps_.find(first.step);
+    add_life({job(),
+              first.step,
+              first.rank,
+              first.pid,
+              first.launcher,
+              nullptr,
+              false,
+              {},
+              first.time,
+              end_of(step != steps_.end() ? &step->second : nullptr)},
+             key, first.mems_allowed, sightings, true);
+  }
+
+  auto findings = examine_records(bindings, cpus);
+  std::erase_if(findings, [&](const Finding& past) {
+    return std::any_of(findings_.rbegin(),
+                       std::find_if(findings_.rbegin(), findings_.rend(),
+                                    [&](const auto& some) { return some.node != node; }),
+                       [&](const NodeFinding& told) {
+                         return told.finding.kind == past.kind && told.finding.steps == past.steps;
+                       });
+  });
+  add_findings(node, std::move(findings));
+}
+
+void Report::add_confinements(NodeIndex node, NodeCpus& cpus, const NodeHistory& history) {
+  std::deque<Binding> bindings;
+  std::map<int, std::pair<std::vector<const Binding*>, IdSet>> by_step;
+  for (const auto& [key, sightings] : history.followed) {
+    for (const Sighting& some : *sightings) {
+      if (some.escaped_to.empty()) continue;
+      auto& [ranks, escaped_to] = by_step[some.step];
+      ranks.push_back(&bindings.emplace_back(
+          Binding{job(), some.step, some.rank, some.root, some.launcher, &cpus.mask(some.cpus_allowed)}));
+      add_all(escaped_to, parse_id_list(some.escaped_to));
+    }
+  }
+  for (const auto& [step, escape] : by_step)
+    add_findings(node, {confinement_of(escape.first, escape.second)});
+}
+
+void Report::add_findings(NodeIndex node, std::vector<Finding> findings) {
+  for (Finding& finding : findings) {
+    if (!chosen_ || meet(finding.steps, *chosen_)) findings_.push_back({node, std::move(finding)});
+  }
+}
+
+}  // namespace steplace

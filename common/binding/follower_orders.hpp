@@ -1,0 +1,31 @@
+#pragma once
+
+// What the follower is told when it starts, as its one argument.
+
+#include <cstdint>
+#include <string>
+
+namespace steplace {
+
+inline constexpr const char* kFollowerProgram = "steplace-follow";
+
+struct FollowerOrders {
+  std::uint32_t job = 0;
+  /// The process whose descendants are followed. 0 for the step's slurmstepd.
+  int head = 0;
+  std::string node;
+  /// Slurm's numbers of the cores that the job has on the node, and of those that the step may use.
+  std::string job_cores;
+  std::string step_cores;
+  bool confine = false;
+  std::string ledger_folder;
+  /// For a step that no srun has started: the job may have no ledger yet.
+  bool starts_ledger = false;
+
+  bool operator==(const FollowerOrders&) const = default;
+};
+
+std::string encode(const FollowerOrders& orders);
+FollowerOrders decode_follower_orders(const std::string& text);
+
+}  // namespace steplace

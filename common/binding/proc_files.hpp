@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/binding/rank.hpp"
+
+namespace steplace {
+
+struct ProcessEntry {
+  int pid = 0;
+  int parent = 0;
+  /// As the kernel keeps it: 15 bytes at most.
+  std::string name;
+  char state = 0;
+  std::int64_t ticks = 0;
+  std::int64_t started = 0;
+  int threads = 0;
+  int last_cpu = 0;
+  /// Whether `pid` is that of a thread other than a main one.
+  bool is_thread = false;
+};
+
+using ProcessTable = std::map<int, ProcessEntry>;
+
+/// A process's environment, as it was when its program started.
+class Variables {
+ public:
+  explicit Variables(const std::string& block) : block_('\0' + block) {}
+
+  [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
+  [[nodiscard]] std::optional<int> number(std::string_view name) const;
+
+ private:
+  std::string block_;
+};
+
+/// Reads /proc, or a stored copy of it. Any process may end at any moment, and then reads as nothing.
+class ProcFiles {
+ public:
+  explicit ProcFiles(std::string root = "/proc") : root_(std::move(root)) {}
+
+  /// The calling user's processes and all that are above them.
+  [[nodiscard]] ProcessTable own_processes() const;
+
+  /// Nothing for a zombie.
+  [[nodiscard]] std::optional<ProcessEntry> entry(int pid) const;
+  /// The main thread first.
+  [[nodiscard]] std::vector<Thread> threads(const ProcessEntry& process) const;
+  [[nodiscard]] bool is_runnable(const Thread& thread) const;
+  [[nodiscard]] std::string cpus_allowed(int pid) const;
+  [[nodiscard]] std::string mems_allowed(int pid) const;
+  [[nodiscard]] Variables variables(int pid) const;
+  /// Its command line, with spaces between the words.
+  [[nodiscard]] std::string title(int pid) const;
+
+  /// Whether `pid` is on another of several nodes that one machine plays, each with a host name of its own.
+  [[nodiscard]] bool is_on_other_node(int pid) const;
+
+ private:
+  [[nodiscard]] std::string read(int pid, std::string_view file) const;
+
+  std::string root_;
+  mutable std::optional<bool> has_several_nodes_;
+};
+
+}  // namespace steplace

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/binding/confinement.hpp"
+#include "common/binding/follower_orders.hpp"
+#include "common/binding/rank.hpp"
+
+namespace steplace {
+
+/// Carries out --confine for one step on one node.
+class Warden {
+ public:
+  /// `area` is what the step may use.
+  Warden(FollowerOrders orders, IdSet area) : orders_(std::move(orders)), area_(std::move(area)) {}
+
+  /// By `Rank::root`: where a rank was when it had to be brought back. One that had no binding yet has "".
+  using Moves = std::map<int, std::string>;
+
+  /// `ranks` are the step's; `threads` are theirs, and those of its other processes.
+  Moves keep_order(const std::vector<Rank>& ranks, const std::vector<Thread>& threads);
+
+ private:
+  [[nodiscard]] bool is_own(const Rank& rank) const {
+    return processes_.contains(rank.launcher != 0 ? rank.launcher : rank.root);
+  }
+  /// With null in place of each rank that a launcher has yet to start.
+  [[nodiscard]] std::vector<const Rank*> with_latecomers(const std::vector<const Rank*>& ranks) const;
+  [[nodiscard]] Tenant tenant_for(const Rank* rank) const;
+
+  FollowerOrders orders_;
+  IdSet area_;
+  /// The step's.
+  IdSet processes_;
+  /// Of the step's ranks, by `Rank::root`.
+  std::map<int, IdSet> homes_;
+};
+
+}  // namespace steplace

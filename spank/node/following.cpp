@@ -1,0 +1,124 @@
+#include "spank/node/following.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <memory>
+
+#include "common/base/error.hpp"
+#include "common/base/file.hpp"
+#include "common/base/process.hpp"
+#include "common/base/text.hpp"
+#include "common/binding/follower_orders.hpp"
+#include "common/binding/markers.hpp"
+#include "common/binding/rank.hpp"
+#include "common/ledger/layout.hpp"
+#include "common/request/launchers.hpp"
+#include "common/request/options.hpp"
+#include "spank/node/step_facts.hpp"
+#include "spank/option_intake.hpp"
+
+namespace steplace {
+namespace {
+
+/// By the option's environment twin, or else by sbatch or salloc.
+bool is_job_default(spank_t spank, const std::string& option) {
+  if (const auto twin = step_variable(spank, twin_of(option).c_str()); twin && !trim(*twin).empty()) {
+    return parse_switch(*twin).value_or(false);
+  }
+  const auto given = step_variable(spank, job_variable(option).c_str());
+  return given && parse_switch(*given).value_or(true);
+}
+
+bool is_script(spank_t spank) {
+  const int step = static_cast<int>(item<std::uint32_t>(spank, S_JOB_STEPID));
+  return step == kBatchStep || step == kInteractiveStep;
+}
+
+/// The value for `kFollowMarker`; empty if the step is not followed.
+std::string way_to_follow(spank_t spank, const std::optional<Orders>& orders, const std::string& inherited) {
+  const auto asks_for = [&](const char* option, bool Orders::*flag) {
+    return is_script(spank) ? is_job_default(spank, option) : orders && *orders.*flag;
+  };
+  if (asks_for("confine", &Orders::confine)) return kFollowToConfine;
+  if (!inherited.empty() && (is_launch_daemon(program_of(spank)) || step_variable(spank, kHolderMarker)))
+    return inherited;
+  return asks_for("report-bindings", &Orders::print_bindings) ? kFollowToRecord : "";
+}
+
+std::string follower_path() {
+  Dl_info plugin{};
+  dladdr(reinterpret_cast<void*>(&arrange_following), &plugin);
+  const std::unique_ptr<char, void (*)(void*)> real(realpath(plugin.dli_fname, nullptr), std::free);
+  return parent_of(real ? real.get() : plugin.dli_fname) + "/" + kFollowerProgram;
+}
+
+struct Execution {
+  std::vector<char*> words;
+  std::vector<char*> variables;
+};
+
+int execute(void* execution) {
+  const auto& [words, variables] = *static_cast<Execution*>(execution);
+  // srun waits for every process that has the step's output open.
+  const int nothing = open("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+  execve(words[0], words.data(), variables.data());
+  _exit(127);
+}
+
+/// It becomes a child of slurmstepd, which ends it with the step. A task's own child could hang a program
+/// that waits for all of its children.
+void start_follower(spank_t spank, const FollowerOrders& orders) {
+  std::vector<std::string> words{follower_path(), encode(orders)};
+  if (access(words[0].c_str(), X_OK) != 0) {
+    fail("cannot run {} on {}: {}; ask your administrator to install all of steplace there", words[0],
+         orders.node, errno_text());
+  }
+  // hwloc's plugins would load the drivers of every GPU.
+  std::vector<std::string> variables{"HWLOC_PLUGINS_PATH=/dev/null"};
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER"}) {
+    if (const auto value = step_variable(spank, name)) variables.push_back(formatted("{}={}", name, *value));
+  }
+  Execution execution{exec_list(words), exec_list(variables)};
+  std::vector<char> stack(1 << 16);
+  if (clone(execute, stack.data() + stack.size(), CLONE_PARENT | CLONE_VM | CLONE_VFORK | SIGCHLD,
+            &execution) < 0) {
+    fail("cannot start {} on {}: {}; run the step again", kFollowerProgram, orders.node, errno_text());
+  }
+}
+
+}  // namespace
+
+void arrange_following(spank_t spank, const std::optional<Orders>& orders, const Settings& settings) {
+  const std::string inherited = step_variable(spank, kFollowMarker).value_or("");
+  const std::string way = way_to_follow(spank, orders, inherited);
+  if (way.empty()) return static_cast<void>(spank_unsetenv(spank, kFollowMarker));
+  spank_setenv(spank, kFollowMarker, way.c_str(), 1);
+  const bool confine = way == kFollowToConfine;
+  for (const auto& [name, value] : kNoBindingVariables) {
+    if (confine && !step_variable(spank, name)) spank_setenv(spank, name, value, 1);
+  }
+  for (const char* name : kDaemonOnOwnNodeVariables) spank_unsetenv(spank, name);
+  if (item<int>(spank, S_TASK_ID) != 0) return;
+
+  // The ranks that Open MPI starts on the host of `steplace run` are under that, which may be followed
+  // already.
+  const auto run = split(step_variable(spank, kHolderMarker).value_or(""), ":");
+  const int head =
+      run.size() == 2 && run[0] == this_host() && inherited != way ? parse_int(run[1]).value_or(0) : 0;
+  if (!run.empty() && head == 0) return;
+
+  const auto job = item<std::uint32_t>(spank, S_JOB_ID);
+  const bool is_job_wide = is_script(spank) || head != 0 || is_launch_daemon(program_of(spank));
+  start_follower(spank, {job, head, node_of(spank), cores_of(spank, S_JOB_ALLOC_CORES),
+                         cores_of(spank, is_job_wide ? S_JOB_ALLOC_CORES : S_STEP_ALLOC_CORES), confine,
+                         orders ? orders->ledger_folder : ledger_folder(shelf_of(settings), job), !orders});
+}
+
+}  // namespace steplace

@@ -1,0 +1,99 @@
+# shellcheck shell=bash
+# For the tests of bindings and launchers, on top of harness.bash.
+# shellcheck disable=SC2034 # The tests use these variables.
+# shellcheck source=tests/integration/harness.bash
+source "$(dirname "$0")/harness.bash"
+
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 PMIX_MCA_psec=native
+export PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct UCX_LOG_LEVEL=error FI_PROVIDER=tcp
+
+WORKER=${MPI_PROGRAMS:-}/worker
+
+# needs openmpi|mpich|openmpi5|mvapich: sets MPIRUN and MPI_VIEW.
+needs() {
+  MPI_VIEW=${MPI_PROGRAMS:-}/mpi_view.$1
+  [[ -x $MPI_VIEW ]] || skip "$1 is not installed"
+  MPIRUN=$(command -v "mpirun.$1" || echo "$MPI_PROGRAMS/../../mpi/$1/bin/mpirun")
+  # The UCX that comes with MVAPICH finds no route between the sandbox's nodes.
+  [[ $1 != mvapich ]] || export MPIR_CVAR_CH4_NETMOD=ofi
+}
+
+# in_batch SBATCH FLAGS...: in a sandbox, runs the calling test again as a batch script, where this returns at once.
+in_batch() {
+  [[ -z ${SLURM_JOB_ID:-} ]] || return 0
+  local job
+  job=$(sbatch --parsable -o test.out "$@" --wrap "'$TEST_FILE' $TEST_NAME; echo \$? >test.status")
+  DEADLINE=$((10 * DEADLINE)) await test -s test.status
+  cat test.out
+  scancel "$job"
+  exit "$(cat test.status)"
+}
+
+# Leaves the next job the second CPU of each of these nodes, which have two.
+take_first_cpu_of() {
+  local node
+  for node; do
+    sbatch --quiet -w "$node" -n1 -o /dev/null --wrap "touch $node.taken; sleep 600"
+    await test -e "$node.taken"
+  done
+}
+
+has_ranks() {
+  [[ $(grep -cs . "$1.ranks") == "$2" ]]
+}
+
+# start NAME COUNT COMMAND...: runs COMMAND in the background, and waits for that many workers of that name.
+start() {
+  "${@:3}" >"$1.out" 2>"$1.err" </dev/null &
+  SRUN_PID[$1]=$!
+  await has_ranks "$1" "$2"
+}
+
+# tasks FIELDS [REPORT ARGUMENTS]: those fields of each task, with colons between them.
+tasks() {
+  steplace report --json "${@:2}" | jq -r "[.tasks[] | [$1] | join(\":\")] | join(\" \")"
+}
+
+shows() {
+  [[ $(tasks "$2" "${@:3}") == "$1" ]]
+}
+
+# findings FILTER [REPORT ARGUMENTS]: the kinds of those that pass the filter.
+findings() {
+  steplace report --json "${@:2}" | jq -r "[.findings[] | select($1) | .kind] | unique | join(\" \")"
+}
+
+finds() {
+  [[ $(findings "$2" "${@:3}") == "$1" ]]
+}
+
+# message_of KIND [REPORT ARGUMENTS]
+message_of() {
+  steplace report --json "${@:2}" | jq -r ".findings[] | select(.kind == \"$1\") | .message"
+}
+
+# expect_faults KINDS [REPORT ARGUMENTS]: the report has just these faults, and --check says so.
+expect_faults() {
+  local status=0
+  [[ $(findings .fault "${@:2}") == "$1" ]] || fail "line ${BASH_LINENO[0]}: expected faults '$1' in: $(steplace report "${@:2}")"
+  steplace report --check "${@:2}" >/dev/null || status=$?
+  expect_equal $((${#1} > 0)) "$status"
+}
+
+# masks_of NAME: each worker's CPUs by the kernel's own word, sorted.
+masks_of() {
+  local pid
+  while read -r pid; do awk '/^Cpus_allowed_list/ {print $2}' "/proc/$pid/status"; done <"$1.ranks" | sort -V | xargs
+}
+
+has_masks() {
+  [[ $(masks_of "$1") == "$2" ]]
+}
+
+# For tests that take CPUs 0 and 1 for the two cores of a node.
+needs_cores_0_and_1() {
+  needs_binding
+  [[ $(lscpu --parse=cpu,core,socket | grep -cE '^(0,0,0|1,1,0)$') == 2 && $(lscpu --parse=core | grep -cx 0) == 1 ]] ||
+    skip "CPUs 0 and 1 are not this machine's first two cores; two_sockets.sh covers such machines"
+}
