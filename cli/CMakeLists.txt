@@ -18,6 +18,11 @@ set_target_properties(steplace PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BI
 target_link_options(steplace PRIVATE -static-libstdc++ -static-libgcc)
 install(TARGETS steplace)
 
+foreach(script prun srun-rsh)
+  configure_file("${PROJECT_SOURCE_DIR}/etc/launch/${script}" "${PROJECT_BINARY_DIR}/${plugin_dir}/launch/${script}" COPYONLY)
+  install(PROGRAMS "${PROJECT_SOURCE_DIR}/etc/launch/${script}" DESTINATION "${plugin_dir}/launch")
+endforeach()
+
 foreach(page steplace.1 steplace-plugstack.5 steplace-options.7)
   string(REGEX MATCH "[0-9]$" section ${page})
   set(folder "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_MANDIR}/man${section}")

@@ -1,0 +1,35 @@
+#include "cli/launch/host_formats.hpp"
+
+#include "cli/installation.hpp"
+#include "common/base/file.hpp"
+#include "common/base/format.hpp"
+#include "common/base/text.hpp"
+
+namespace steplace {
+
+void append_rank(NamedMap& map, const std::string& node) {
+  if (map.empty() || map.back().node != node) map.push_back({node, 0});
+  ++map.back().tasks;
+}
+
+std::vector<std::string> rank_hosts(const NamedMap& map) {
+  std::vector<std::string> hosts;
+  for (const NamedRun& run : map) hosts.insert(hosts.end(), run.tasks, run.node);
+  return hosts;
+}
+
+std::string rank_lines(const NamedMap& map) {
+  return join(rank_hosts(map), "\n") + "\n";
+}
+
+std::string run_lines(const NamedMap& map) {
+  std::string lines;
+  for (const NamedRun& run : map) lines += formatted("{}:{}\n", run.node, run.tasks);
+  return lines;
+}
+
+std::string launch_folder() {
+  return parent_of(own_plugin()) + "/launch";
+}
+
+}  // namespace steplace
