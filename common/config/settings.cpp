@@ -1,18 +1,13 @@
 #include "common/config/settings.hpp"
 
-#include <glob.h>
 #include <pwd.h>
 
-#include <optional>
-
 #include "common/base/error.hpp"
-#include "common/base/file.hpp"
 #include "common/base/text.hpp"
+#include "common/config/plugstack.hpp"
 
 namespace steplace {
 namespace {
-
-constexpr int kDeepestInclude = 16;
 
 /// True for `yes`, false for `no`.
 bool one_of(const std::string& key, const std::string& value, std::string_view no, std::string_view yes) {
@@ -75,31 +70,6 @@ void apply(Settings& settings, const std::string& word) {
   }
 }
 
-std::vector<std::string> matching_paths(const std::string& pattern) {
-  glob_t matches{};
-  glob(pattern.c_str(), 0, nullptr, &matches);
-  std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  globfree(&matches);
-  return paths;
-}
-
-std::optional<std::vector<std::string>> find_our_words(const std::string& path, int depth) {
-  if (depth > kDeepestInclude) return std::nullopt;
-  for (const auto& line : split(read_file(path).value_or(""), "\n")) {
-    const auto words = split(line.substr(0, line.find('#')), " \t");
-    if (words.size() < 2) continue;
-    if (lower(words[0]) != "include") {
-      if (base_name(words[1]) == "steplace.so") return std::vector(words.begin() + 2, words.end());
-      continue;
-    }
-    for (const auto& file :
-         matching_paths(words[1][0] == '/' ? words[1] : parent_of(path) + "/" + words[1])) {
-      if (auto found = find_our_words(file, depth + 1)) return found;
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 void Settings::require_sound() const {
@@ -138,7 +108,8 @@ Settings parse_settings(const std::vector<std::string>& words) {
 }
 
 Settings read_plugstack(const std::string& path) {
-  return parse_settings(find_our_words(path, 0).value_or(std::vector<std::string>{}));
+  const auto lines = find_plugin_lines(path);
+  return lines.empty() ? Settings{} : parse_settings(lines.front().keys);
 }
 
 }  // namespace steplace
