@@ -8,7 +8,7 @@
 #include "common/base/file.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/request/host_pattern.hpp"
 
 namespace steplace {
 namespace {
@@ -109,7 +109,7 @@ RankMap parse_host_file(const std::string& text, const std::string& path, const 
     rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
     try {
       for (const Hosts& hosts : parse_line(line)) {
-        for (const auto& name : expand_hosts(hosts.list)) {
+        for (const auto& name : expand_users_hosts(hosts.list)) {
           ranks += std::max(hosts.tasks_each, 1);
           if (ranks > kMostRanks) fail("a map may have {} ranks at most", kMostRanks);
           append(map, {finder.find(name), std::max(hosts.tasks_each, 1)});

@@ -5,7 +5,7 @@
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
 #include "common/binding/markers.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/request/host_pattern.hpp"
 
 namespace steplace {
 namespace {
@@ -99,7 +99,7 @@ void parse_lane(const Value& value, Options& options) {
 }
 
 void parse_node_order(const Value& value, Options& options) {
-  options.node_order = expand_hosts(join(split(value.text, ", "), ","));
+  options.node_order = expand_users_hosts(join(split(value.text, ", "), ","));
   if (options.node_order.empty()) fail("{}: names no node; write it like n[3-4],n1", value.spelled);
 }
 

@@ -35,6 +35,16 @@ TEST(Options, ListsAddUpAndOthersTakeTheLastValue) {
   EXPECT_FALSE(options_of("node-exclusive", {"yes", "OFF"}).any());
 }
 
+TEST(Options, HostListsThatSlurmWouldMisreadAreRefused) {
+  const auto error_for = [](const char* list) { return error_of([&] { options_of("node-order", {list}); }); };
+  for (const char* list : {"n[1", "n1]", "n[]", "n[1-]", "n[2-1]", "n[0-18446744073709551615]"}) {
+    EXPECT_TRUE(says(error_for(list), "is not a host list")) << list;
+  }
+  EXPECT_TRUE(says(error_for("a[1-65000]b[1-65000]c[1-65000]"), "65536 names at most"));
+  EXPECT_EQ(join(options_of("node-order", {"r[1-2]n[08-09,3], x"}).node_order, " "),
+            "r1n08 r1n09 r1n3 r2n08 r2n09 r2n3 x");
+}
+
 TEST(Settings, ReadsEveryKey) {
   const auto settings = parse_settings({"State_Dir", "=", "\"/s/%u/\"", "track=ALL", "keep_days=", "7",
                                         "queue=fifo", "name_wait=0", "node_exclusive=yes\r"});
