@@ -4,9 +4,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <set>
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <map>
+#include <optional>
+#include <sstream>
 
+#include "common/base/error.hpp"
 #include "common/base/file.hpp"
+#include "common/base/text.hpp"
+#include "common/ledger/layout.hpp"
 #include "common/slurm/controller.hpp"
 
 namespace steplace {
@@ -15,68 +23,175 @@ namespace {
 constexpr std::int64_t kMostFiles = 5000;
 constexpr std::int64_t kMostBytes = std::int64_t{256} << 20;
 constexpr Micros kDay = kMinute * 60 * 24;
-/// Measuring the shelf takes a look at each file, which a user of many short jobs should not pay for in each.
+/// Pruning asks the controller for the live jobs, which a user of many short jobs should not do in each.
 constexpr Micros kPause = 10 * kMinute;
+/// The last sruns of a job may write for a moment after the controller calls it ended.
+constexpr Micros kSettlingTime = 10 * kSecond;
+constexpr Micros kBudget = 20 * kMillisecond;
+/// Each call follows the start of one ledger, so with two a call even the slowest file system catches up.
+constexpr int kLeastLedgers = 2;
 
-std::vector<std::string> files_of(const std::string& folder) {
-  std::vector<std::string> paths;
-  for (const auto& within : {nodes_folder(folder), folder}) {
-    for (const auto& name : list_folder(within)) paths.push_back((within + "/").append(name));
-  }
-  return paths;
+/// It lists the ended ledgers, so that each is measured once. Its time says when pruning last ran.
+std::string tally_path(const std::string& shelf) {
+  return shelf + "/pruned";
 }
 
-Keepsake measure(const ShelvedLedger& ledger) {
-  Keepsake keepsake{ledger};
-  for (const auto& path : files_of(ledger.folder)) {
+std::string tally_line(const Keepsake& kept) {
+  return formatted("{} {} {} {}", kept.name, kept.modified, kept.files, kept.bytes);
+}
+
+/// A line that is not just as we would write it is left out.
+std::map<std::string, Keepsake> read_tally(const std::string& shelf) {
+  std::map<std::string, Keepsake> tally;
+  for (const auto& line : split(read_file(tally_path(shelf)).value_or(""), "\n")) {
+    Keepsake kept;
+    std::istringstream(line) >> kept.name >> kept.modified >> kept.files >> kept.bytes;
+    if (tally_line(kept) == line) tally[kept.name] = kept;
+  }
+  return tally;
+}
+
+void write_tally(const std::string& shelf, const std::vector<Keepsake>& ended) {
+  std::string text;
+  for (const Keepsake& kept : ended) {
+    if (now() - kept.modified > kSettlingTime) text += tally_line(kept) + "\n";
+  }
+  replace_file(tally_path(shelf), text);
+}
+
+/// Calls `visit` on all that is in `folder`, on a folder after its content. It follows no link.
+void walk(const std::string& folder,
+          const std::function<void(const std::string&, const struct stat&)>& visit) {
+  for (const auto& name : list_folder(folder)) {
+    const std::string path = formatted("{}/{}", folder, name);
     struct stat status {};
     if (lstat(path.c_str(), &status) != 0) continue;
-    ++keepsake.files;
-    keepsake.bytes += status.st_size;
+    if (S_ISDIR(status.st_mode)) walk(path, visit);
+    visit(path, status);
   }
-  return keepsake;
 }
 
-bool is_due(const std::string& shelf) {
-  const std::string stamp = shelf + "/pruned";
+/// Nothing if `folder` is no ledger, or only a link to one.
+std::optional<Micros> last_change(const std::string& folder) {
   struct stat status {};
-  if (stat(stamp.c_str(), &status) == 0 && now() - status.st_mtime * kSecond < kPause) return false;
-  futimens(File::open(stamp, O_WRONLY | O_CREAT).descriptor(), nullptr);
-  return true;
-}
-
-}  // namespace
-
-std::vector<std::string> surplus_folders(const std::vector<Keepsake>& ended, int keep_days, Micros time) {
-  std::vector<std::string> surplus;
-  std::int64_t files = 0;
-  std::int64_t bytes = 0;
-  for (const Keepsake& keepsake : ended) {
-    files += keepsake.files;
-    bytes += keepsake.bytes;
-    const bool too_old = (time - keepsake.ledger.modified / 1000) / kDay >= keep_days;
-    if (&keepsake != &ended.front() && (too_old || files > kMostFiles || bytes > kMostBytes)) {
-      surplus.push_back(keepsake.ledger.folder);
-    }
+  if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+      lstat(journal_path(folder).c_str(), &status) != 0) {
+    return std::nullopt;
   }
-  return surplus;
+  return status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec / 1000;
 }
 
-void prune(const std::string& shelf, int keep_days) {
-  if (!is_due(shelf)) return;
-  std::vector<Keepsake> ledgers;
-  for (const auto& ledger : list_ledgers(shelf)) ledgers.push_back(measure(ledger));
-  if (surplus_folders(ledgers, keep_days, now()).empty()) return;
+std::optional<Keepsake> measure(const std::string& shelf, const std::string& name) {
+  const std::string folder = formatted("{}/{}", shelf, name);
+  const auto modified = last_change(folder);
+  if (!modified) return std::nullopt;
+  Keepsake kept{name, *modified};
+  walk(folder, [&](const std::string& /*path*/, const struct stat& status) {
+    ++kept.files;
+    kept.bytes += status.st_size;
+  });
+  return kept;
+}
 
+/// The journal goes last, so that a removal which is cut short leaves a ledger to be pruned again.
+void remove_ledger(const std::string& folder) {
+  const std::string journal = journal_path(folder);
+  walk(folder, [&](const std::string& path, const struct stat& /*status*/) {
+    if (path != journal) std::remove(path.c_str());
+  });
+  unlink(journal.c_str());
+  rmdir(folder.c_str());
+}
+
+/// 0 if `name` is not that of a ledger's folder.
+std::uint32_t job_of(const std::string& name) {
+  return std::max(0, parse_int(name.substr(0, name.find('.'))).value_or(0));
+}
+
+std::set<std::uint32_t> own_live_jobs() {
   std::set<std::uint32_t> live;
   for (const auto& job : controller::jobs_of(geteuid())) {
     if (job.running || job.pending) live.insert(job.run.job);
   }
-  std::erase_if(ledgers, [&](const Keepsake& keepsake) { return live.contains(keepsake.ledger.job); });
-  for (const auto& folder : surplus_folders(ledgers, keep_days, now())) {
-    for (const auto& path : files_of(folder)) std::remove(path.c_str());
-    rmdir(folder.c_str());
+  return live;
+}
+
+bool is_due(const std::string& shelf) {
+  struct stat status {};
+  // A time far ahead comes from a host whose clock is wrong.
+  return stat(tally_path(shelf).c_str(), &status) != 0 ||
+         std::abs(now() - status.st_mtime * kSecond) >= kPause;
+}
+
+void set_due(const std::string& shelf, bool due) {
+  constexpr std::array<timespec, 2> kLongAgo{};
+  futimens(File::open(tally_path(shelf), O_WRONLY | O_CREAT).descriptor(), due ? kLongAgo.data() : nullptr);
+}
+
+}  // namespace
+
+std::size_t count_to_keep(const std::vector<Keepsake>& ended, int keep_days, Micros time) {
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  for (std::size_t at = 0; at < ended.size(); ++at) {
+    files += ended[at].files;
+    bytes += ended[at].bytes;
+    const bool too_old = (time - ended[at].modified) / kDay >= keep_days;
+    if (at > 0 && (too_old || files > kMostFiles || bytes > kMostBytes)) return at;
   }
+  return ended.size();
+}
+
+bool prune_within(Micros budget, const std::string& shelf, int keep_days, const LiveJobs& live_jobs) {
+  // The shelf is listed first: a job that starts after the controller's answer would pass for an ended one.
+  auto names = list_folder(shelf);
+  std::erase_if(names, [](const std::string& name) { return job_of(name) == 0; });
+  if (names.size() < 2) return true;
+  const auto live = live_jobs();
+  std::erase_if(names, [&](const std::string& name) { return live.contains(job_of(name)); });
+  std::sort(names.begin(), names.end(), [](const auto& a, const auto& b) { return job_of(a) < job_of(b); });
+
+  const Micros deadline = now() + budget;
+  bool finished = true;
+  const auto has_time = [&](int done) {
+    const bool has = done < kLeastLedgers || now() < deadline;
+    finished = finished && has;
+    return has;
+  };
+
+  // What is surplus among some of the ended ledgers is surplus among all, so the rest can be measured later.
+  const auto tally = read_tally(shelf);
+  std::vector<Keepsake> ended;
+  int measured = 0;
+  for (const auto& name : names) {
+    if (const auto known = tally.find(name); known != tally.end()) {
+      ended.push_back(known->second);
+    } else if (auto kept = has_time(measured) ? measure(shelf, name) : std::nullopt) {
+      ended.push_back(std::move(*kept));
+      ++measured;
+    }
+  }
+  std::sort(ended.begin(), ended.end(), [](const Keepsake& a, const Keepsake& b) {
+    return std::tie(a.modified, a.name) > std::tie(b.modified, b.name);
+  });
+
+  const std::size_t kept = count_to_keep(ended, keep_days, now());
+  for (int removed = 0; ended.size() > kept && has_time(removed); ++removed, ended.pop_back()) {
+    const std::string folder = formatted("{}/{}", shelf, ended.back().name);
+    // If it has changed, the job has run again since it was measured. It will be measured anew.
+    if (last_change(folder) == ended.back().modified) remove_ledger(folder);
+  }
+  write_tally(shelf, ended);
+  return finished;
+}
+
+void prune(const std::string& shelf, int keep_days) try {
+  if (!is_due(shelf)) return;
+  // At once, or the tasks of a job array would all prune together.
+  set_due(shelf, false);
+  if (!prune_within(kBudget, shelf, keep_days, own_live_jobs)) set_due(shelf, true);
+} catch (const Error&) {
+  // The step has ended well, and its user could do nothing about this.
 }
 
 }  // namespace steplace

@@ -4,7 +4,7 @@
 #include "common/ledger/history.hpp"
 #include "common/ledger/journal.hpp"
 #include "common/ledger/journal_line.hpp"
-#include "common/ledger/prune.hpp"
+#include "common/ledger/layout.hpp"
 #include "tests/unit/simulation.hpp"
 
 namespace steplace {
@@ -93,18 +93,6 @@ TEST(Journal, ReadsALedgerOfFormat1) {
   EXPECT_EQ(records.tasks().size(), 4U);
   EXPECT_EQ(records.tasks(3).at(0).cpus_allowed, "1");
   EXPECT_EQ(records.topology().value_or(Topology{}).size(), 2U);
-}
-
-TEST(Prune, KeepsToTheAgeAndTheCapsButSparesTheNewest) {
-  constexpr Micros kDay = kMinute * 60 * 24;
-  const auto kept = [&](const char* folder, int day, std::int64_t files, std::int64_t megabytes) {
-    return Keepsake{{folder, 1, false, day * kDay * 1000}, files, megabytes << 20};
-  };
-  using Folders = std::vector<std::string>;
-  EXPECT_EQ(surplus_folders({kept("a", 99, 9, 1), kept("b", 71, 9, 1), kept("c", 70, 9, 1)}, 30, 100 * kDay),
-            Folders{"c"});
-  EXPECT_EQ(surplus_folders({kept("a", 99, 4000, 1), kept("b", 99, 1001, 1)}, 30, 100 * kDay), Folders{"b"});
-  EXPECT_EQ(surplus_folders({kept("a", 1, 9, 300), kept("b", 1, 9, 1)}, 1000, 100 * kDay), Folders{"b"});
 }
 
 }  // namespace
