@@ -1,4 +1,6 @@
+find_package(GTest REQUIRED)
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 if(NOT STEPLACE_SANITIZE)
   add_subdirectory(integration)
 endif()

@@ -41,7 +41,8 @@ std::string entry_line(const Entry& entry) {
 
 Allocation parse_header(std::string_view line) {
   const Json json = Json::parse(line);
-  const int format = json.at("steplace_ledger").get<int>();
+  int format = 0;
+  from_record(json.at("steplace_ledger"), format);
   if (format > kLedgerFormat) {
     fail("it has format {}, from a newer steplace; this one reads {}", format, kLedgerFormat);
   }

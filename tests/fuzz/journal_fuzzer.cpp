@@ -1,0 +1,84 @@
+// A journal. What the reader accepts must be safe for all that an srun or `steplace status` then does with
+// it.
+
+#include "common/ledger/history.hpp"
+#include "common/ledger/journal.hpp"
+#include "common/ledger/journal_line.hpp"
+#include "common/ledger/json_record.hpp"
+#include "common/ledger/layout.hpp"
+#include "common/ledger/snapshot.hpp"
+#include "common/queue/explain.hpp"
+#include "common/queue/scheduler.hpp"
+#include "tests/fuzz/fuzzer.hpp"
+#include "tests/unit/support.hpp"
+
+namespace steplace {
+namespace {
+
+constexpr Micros kSoonAfterTheSeeds = 1'798'882'600 * kSecond;
+
+void schedule_and_explain(State& state) {
+  Changes changes(state, kSoonAfterTheSeeds);
+  schedule(changes, Policy{});
+  for (const Entry& entry : changes.entries()) {
+    require(error_of([&] { parse_entry(entry_line(entry), state.allocation); }) == "no error",
+            "what the scheduler writes can be read");
+  }
+  const Floor floor(state, changes.time());
+  for (const auto& [ticket, step] : state.steps) {
+    if (is_held_back(step)) require(!explain(state, floor, step).sentence().empty(), "a waiter has a reason");
+  }
+}
+
+/// Sets one field of one line to an extreme, or as another line has it. Random bytes would seldom leave JSON.
+std::string with_field_changed(const std::string& text, Dice& dice) {
+  std::vector<Json> lines;
+  for (const auto line : whole_lines(text)) lines.push_back(Json::parse(line));
+  const auto one_of = [&](auto& list) { return std::next(list.begin(), dice.between(0, length(list) - 1)); };
+  if (lines.empty()) return "";
+  const Json fields = one_of(lines)->flatten();
+  const auto field = one_of(fields);
+  static const Json kExtremes{-1,        0,         1,         2,    3,    1000, INT32_MAX,
+                              INT32_MIN, INT64_MAX, INT64_MIN, 1e30, true, ""};
+  const Json::json_pointer path(field.key());
+  auto line = one_of(lines);
+  if (dice.one_in(8)) {
+    lines.erase(line);
+  } else if (dice.one_in(8)) {
+    if (line->contains(path) && !path.empty()) (*line)[path.parent_pointer()].erase(path.back());
+  } else {
+    (*line)[path] = dice.one_in(2) ? *field : *one_of(kExtremes);
+  }
+  std::string changed;
+  for (const Json& each : lines) changed += json_text(each) + "\n";
+  return changed;
+}
+
+}  // namespace
+
+void fuzz(const std::string& input) {
+  replace_file(journal_path(scratch_folder()), input);
+  auto state = Journal::read(scratch_folder());
+  if (!state) return;
+  ended_steps(scratch_folder());
+  const auto snapshot = decode_snapshot(encode_snapshot(*state, 1));
+  require(snapshot && snapshot->state == *state, "a snapshot holds the whole state");
+  schedule_and_explain(*state);
+}
+
+}  // namespace steplace
+
+extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most,
+                                               unsigned seed) {
+  steplace::Dice dice(static_cast<int>(seed));
+  try {
+    const std::string text =
+        dice.one_in(4) ? "" : steplace::with_field_changed(std::string(data, size), dice);
+    if (!text.empty() && text.size() <= most) return text.copy(data, most);
+  } catch (const steplace::Json::exception&) {
+    // It is not JSON, or the field has no place in that line.
+  }
+  return LLVMFuzzerMutate(data, size, most);
+}
