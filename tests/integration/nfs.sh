@@ -1,0 +1,116 @@
+#!/bin/bash
+# The queue on a real NFS, on an emulated machine. Each node is a client of its own, and root is squashed.
+# These tests are slow.
+# shellcheck source=tests/integration/harness.bash
+source "$(dirname "$0")/harness.bash"
+
+NFS_STEPS=${NFS_STEPS:-18}
+
+# on_nfs MOUNT_OPTIONS...: like in_job, with a node for each argument. The job is alice's, and the state folder is in
+# her home, which each node sees through its own client.
+on_nfs() {
+  if [[ ! ${EMULATED:-} ]]; then
+    local tools
+    tools=$(dirname "${KERNEL_FOLDER:-}")/nfs-tools
+    [[ -d ${KERNEL_FOLDER:-} && -d $tools ]] || skip "there is no kernel or NFS server to emulate; tests/run fetches them"
+    exec "$TESTS/emulated/machine" "$KERNEL_FOLDER" -- "$TESTS/emulated/with-nfs" "$tools" "$@" -- \
+      env EMULATED=1 DEADLINE=120 NFS_STEPS="$NFS_STEPS" "$TEST_FILE" "$TEST_NAME"
+  fi
+  [[ ${STEPLACE_SANDBOX:-} ]] || add_alice
+  in_sandbox -N$# --plugin-arg state_dir=%h/state
+  chmod 777 .
+  for number in $(seq $#); do as_root_on "n$number" mount --bind "/nfs/$number" /shared; done
+  expect_error "Permission denied" ls /shared/alice
+  as_alice salloc --quiet --no-shell --exclusive -N$#
+  export SLURM_JOB_ID=1
+  # shellcheck disable=SC2317 # The harness calls these.
+  {
+    srun() { as_alice srun "$@"; }
+    steplace() { as_alice steplace "$@"; }
+  }
+}
+
+add_alice() {
+  echo 'alice:x:4001:4001::/shared/alice:/bin/bash' >>/etc/passwd
+  install -d -m 700 -o 4001 -g 4001 /export/alice
+  mkdir /shared
+  # The sources and the build may be in somebody's home.
+  for path in "$TEST_FILE" "$(command -v steplace)"; do
+    while path=$(dirname "$path") && [[ $path != / ]]; do chmod o+rx "$path"; done
+  done
+}
+
+as_root_on() {
+  nsenter --mount --uts --ipc --wd=. --target "$(<"$STEPLACE_SANDBOX/$1.pid")" "${@:2}"
+}
+
+# as_alice COMMAND...: on the node that $HOST names.
+as_alice() {
+  as_root_on "${HOST:-n1}" setpriv --reuid 4001 --regid 4001 --clear-groups "$@"
+}
+
+# As the server has it.
+journal() {
+  cat /export/alice/state/sandbox/1/journal.jsonl
+}
+
+# feed NODE FIRST: from that node, runs every sixth step, one after another.
+feed() {
+  local flags=("-n1" "-n1 -c1" "-n1 --overlap" "-n3" "-N3 -n3 --exact") name number words
+  RANDOM=$2
+  for number in $(seq "$2" 6 "$NFS_STEPS"); do
+    read -ra words <<<"${flags[RANDOM % ${#flags[@]}]}"
+    name=plain$number
+    if ((RANDOM % 4)); then name=x$number words+=(--node-exclusive); fi
+    HOST=$1 srun -J "$name" --track-steps "${words[@]}" "$TASK" "$name" 0.$((RANDOM % 9 + 1)) 2>>steps.err
+  done
+}
+
+# The sruns of all three clients race to start the ledger, too.
+expect_a_sound_queue() {
+  local pids=()
+  for first in 1 2 3 4 5 6; do
+    feed "n$((first % 3 + 1))" $first &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid"; done
+  expect_no_breach
+  expect_equal "$NFS_STEPS" "$(awk '$1 == "end" && $3 == 0' tasks.log | wc -l)"
+  for event in arrived ended; do
+    expect_equal "$(seq "$NFS_STEPS")" "$(journal | jq "select(.event == \"$event\").ticket" | sort -n)"
+  done
+  expect_equal "n1 n2 n3" "$(journal | jq -r '.request.owner.process.host // empty' | sort -u | xargs)"
+  expect_equal "$(grep -c ^start tasks.log)" "$(cat /export/alice/state/sandbox/1/nodes/*.jsonl | jq .rank | wc -l)"
+  expect_equal "$NFS_STEPS" "$(HOST=n2 steplace status --all --json | jq '.steps | length')"
+  echo "$NFS_STEPS steps, $(grep -c 'waits for' steps.err) of which said that they wait"
+}
+
+# Only its lock tells another client whether an srun lives.
+expect_the_dead_to_be_missed() {
+  HOST=n1 hold xholder --node-exclusive -N3
+  HOST=n2 enqueue xdoomed --node-exclusive -N3
+  HOST=n3 enqueue xlast --node-exclusive -N3
+  kill -KILL "$(journal | jq 'select(.request.name == "xdoomed").request.owner.process.pid')"
+  await has_ended_in_journal xdoomed
+  expect_equal "running waiting" "$(steps true .state)"
+  finish xholder xlast
+  expect_no_breach
+}
+
+has_ended_in_journal() {
+  journal | jq -e --slurp "any(.event == \"ended\" and .request.name == \"$1\")" >/dev/null
+}
+
+test_queue_on_nfs_4() {
+  on_nfs vers=4.2 vers=4.2 vers=4.0
+  expect_a_sound_queue
+  expect_the_dead_to_be_missed
+}
+
+test_queue_on_nfs_3() {
+  on_nfs vers=3 vers=3 vers=3
+  expect_a_sound_queue
+  expect_the_dead_to_be_missed
+}
+
+run_test "$@"
