@@ -1,4 +1,4 @@
-// A node's files in a ledger: its tasks, and its topology.
+// A node's files in a ledger: its tasks, what the follower saw, and its topology.
 
 #include "common/binding/records.hpp"
 #include "common/ledger/layout.hpp"
@@ -9,9 +9,11 @@ namespace steplace {
 void fuzz(const std::string& input) {
   const std::string folder = nodes_folder(scratch_folder());
   make_private_folder(folder);
-  replace_file(folder + "/n1.jsonl", input);
-  replace_file(folder + "/n1.topology.json", input);
+  for (const char* name : {"/n1.jsonl", "/n1.followed.jsonl", "/n1.topology.json"}) {
+    replace_file(folder + name, input);
+  }
   const NodeRecords records(scratch_folder(), "n1");
+  for (const Sighting& sighting : records.sightings()) require(sighting.root > 0, "a rank has a process");
   const auto tasks = records.tasks();
   require(records.tasks(2).size() <= tasks.size(), "later steps' tasks are among all tasks");
   if (const auto topology = records.topology()) {
