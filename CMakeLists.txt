@@ -41,6 +41,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
+find_library(HWLOC_LIBRARY hwloc REQUIRED)
 
 add_subdirectory(common)
 if(NOT STEPLACE_SANITIZE)

@@ -1,4 +1,3 @@
-find_library(HWLOC_LIBRARY hwloc REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(steplace-follow ${sources})
 target_link_libraries(steplace-follow PRIVATE steplace_common "${HWLOC_LIBRARY}")

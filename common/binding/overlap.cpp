@@ -32,11 +32,14 @@ class Sweep {
                                    [&](const Binding* other) { return can_meet(rank, *other); });
     const bool crowded = static_cast<std::size_t>(met) >= mask.cpus.size();
     for (const Binding* other : fellows) {
-      if (crowded || (mask.tie == Tie::pinned && launch_of(rank) != launch_of(*other))) note(rank, *other);
+      // A crowd is one finding, however many launches make it up.
+      if (crowded) note(rank, *other, mask.tie == Tie::pinned ? *other : *fellows.front());
+      if (!crowded && mask.tie == Tie::pinned && launch_of(rank) != launch_of(*other))
+        note(rank, *other, *other);
     }
     for (const Mask* near : mask.neighbours) {
       if (mask.tie != Tie::pinned || near->tie != Tie::pinned) continue;
-      for (const Binding* other : present(*near, rank.from)) note(rank, *other);
+      for (const Binding* other : present(*near, rank.from)) note(rank, *other, *other);
     }
     fellows.push_back(&rank);
   }
@@ -61,9 +64,10 @@ class Sweep {
     return ranks;
   }
 
-  void note(const Binding& a, const Binding& b) {
+  /// Under the launches of `a` and `first`.
+  void note(const Binding& a, const Binding& b, const Binding& first) {
     if (!can_meet(a, b)) return;
-    Found& found = found_[std::minmax({launch_of(a), launch_of(b)})];
+    Found& found = found_[std::minmax({launch_of(a), launch_of(first)})];
     found.ranks.insert({&a, &b});
     if (found.masks.emplace(a.mask, b.mask).second)
       add_all(found.cpus, common_to(a.mask->cpus, b.mask->cpus));

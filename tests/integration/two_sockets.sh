@@ -2,15 +2,20 @@
 # Real masks on an emulated node with two sockets and two threads a core.
 # These tests are slow.
 # shellcheck disable=SC2016 # The tasks expand their own variables.
-# shellcheck source=tests/integration/harness.bash
-source "$(dirname "$0")/harness.bash"
+# shellcheck source=tests/integration/ranks.bash
+source "$(dirname "$0")/ranks.bash"
+
+# Runs the calling test again on that machine, where this returns at once.
+emulated() {
+  if [[ ! ${EMULATED:-} ]]; then
+    [[ -d ${KERNEL_FOLDER:-} ]] || skip "there is no kernel for the emulated machine; tests/run fetches one"
+    exec "$TESTS/emulated/two-socket-machine" "$KERNEL_FOLDER" env EMULATED=1 DEADLINE=200 MPI_PROGRAMS="$MPI_PROGRAMS" "$TEST_FILE" "$TEST_NAME"
+  fi
+}
 
 # on_two_sockets [SANDBOX FLAGS]: like in_job, with two such nodes.
 on_two_sockets() {
-  if [[ ! ${EMULATED:-} ]]; then
-    [[ -d ${KERNEL_FOLDER:-} ]] || skip "there is no kernel for the emulated machine; tests/run fetches one"
-    exec "$TESTS/emulated/two-socket-machine" "$KERNEL_FOLDER" env EMULATED=1 "$TEST_FILE" "$TEST_NAME"
-  fi
+  emulated
   in_job -N2 --cpus 2:4:2 "$@"
 }
 
@@ -68,6 +73,51 @@ test_own_bindings_fit_inside_cpusets() {
   hold a --rank0=step:hub -n1 -c2
   expect_equal 12-13 "$(masks --rank0=step:hub -n1 -c2)"
   finish a hub
+}
+
+# Another job has the first two cores. This one has the other two of socket 0, and all four of socket 1.
+in_second_job() {
+  needs mpich
+  emulated
+  in_sandbox -N1 --cpus 2:4:2 "$@"
+  if [[ -z ${SLURM_JOB_ID:-} ]]; then
+    sbatch --quiet -n4 -m block:block -o /dev/null --wrap "touch taken; exec sleep 900"
+    await test -e taken
+  fi
+  in_batch -n12 --confine
+}
+
+report_now() {
+  # Not in a pipe: on this machine, jq is busy for long enough to count as a program of the batch script.
+  steplace report --timeout 100 --json >report.json
+  jq -r "$1" report.json | xargs
+}
+
+expect_shares_of_the_job() {
+  start a 3 "$MPIRUN" -np 3 "$WORKER" a
+  await has_masks a "4-7 8-11 12-15"
+  expect_equal "0 4-7 2-3 0 1 8-11 4-5 1 2 12-15 6-7 1" "$(report_now '.findings[], (.tasks[] | .rank, .cpus_allowed, .cores, .numa_nodes)')"
+  finish a
+}
+
+test_report_and_confine_without_cpusets() {
+  in_second_job
+  expect_shares_of_the_job
+
+  # Hydra takes cores 0 to 2, of which only the last is the job's.
+  start b 3 "$MPIRUN" -np 3 -bind-to core "$WORKER" b
+  await has_masks b "4-5 6-7 8-15"
+  finish b
+
+  for cpu in 4 5; do start on$cpu 1 srun --confine=no --overlap -n1 taskset -c $cpu "$WORKER" on$cpu; done
+  start out 1 srun --confine=no --overlap -n1 taskset -c 0,15 "$WORKER" out
+  expect_equal "same_core outside drift numa" "$(report_now '.findings[] | select(.fault or .kind == "numa") | .kind')"
+  finish on4 on5 out
+}
+
+test_report_and_confine_with_cpusets() {
+  in_second_job --conf TaskPlugin=task/affinity,task/cgroup
+  expect_shares_of_the_job
 }
 
 run_test "$@"
