@@ -14,8 +14,8 @@ namespace steplace {
 std::vector<std::string> programs_named(const std::string& name);
 
 struct Printed {
-  std::string output;
-  std::string errors;
+  std::vector<std::string> lines;
+  std::vector<std::string> errors;
   bool succeeded = false;
 };
 

@@ -64,10 +64,10 @@ int answer(const std::string& path) {
   return 0;
 }
 
-class Answers {
+class NodeWords {
  public:
-  explicit Answers(const std::string& output) {
-    for (const auto& line : split(output, "\n")) {
+  explicit NodeWords(const Words& lines) {
+    for (const auto& line : lines) {
       const auto words = split(line, " ");
       const auto start = std::find(words.begin(), words.end(), kNodeCommand);
       if (words.end() - start > 2) words_[start[1]].assign(start + 2, words.end());
@@ -115,11 +115,11 @@ Printed ask_nodes(const std::string& path, const std::vector<std::string>& srun_
                  [&] { progress.show(formatted("steplace: waiting for the nodes, {} s", ++seconds)); });
 }
 
-Verdict judge_step(const Answers& answers, const Printed& printed) {
+Verdict judge_step(const NodeWords& answers, const Printed& printed) {
   constexpr const char* kCheck = "nodes";
   const std::string nodes = answers.nodes("answered");
   if (printed.succeeded && !nodes.empty()) return {kCheck, formatted("the command runs on {}", nodes)};
-  const auto errors = split(printed.errors, "\n");
+  const Words& errors = printed.errors;
   return {
       kCheck,
       formatted("the step on the nodes failed: {}",
@@ -129,7 +129,7 @@ Verdict judge_step(const Answers& answers, const Printed& printed) {
                 own_program())};
 }
 
-Verdict judge_plugin(const Answers& answers, const Settings& settings) {
+Verdict judge_plugin(const NodeWords& answers, const Settings& settings) {
   constexpr const char* kCheck = "node plugin";
   if (!settings.node_half) return {kCheck, "not needed under 'steplace enable'"};
   const std::string lacking = answers.nodes_without("plugin");
@@ -138,7 +138,7 @@ Verdict judge_plugin(const Answers& answers, const Settings& settings) {
           "give those nodes the same plugstack line and plugin as this host; slurmd's log may say more"};
 }
 
-Verdict judge_folder(const Answers& answers, const std::string& folder) {
+Verdict judge_folder(const NodeWords& answers, const std::string& folder) {
   constexpr const char* kCheck = "sharing";
   if (const std::string lacking = answers.nodes_without("folder"); !lacking.empty()) {
     return {kCheck, formatted("a new file in {} cannot be opened for writing on {}", folder, lacking),
@@ -184,7 +184,7 @@ void check_folder_and_nodes(Verdicts& verdicts, const Settings& settings, bool l
   }
   if (local) return;
   const Printed printed = ask_nodes(file->path(), srun_options);
-  const Answers answers(printed.output);
+  const NodeWords answers(printed.lines);
   verdicts.push_back(judge_step(answers, printed));
   if (answers.nodes("answered").empty()) return;
   verdicts.push_back(judge_plugin(answers, settings));

@@ -1,6 +1,8 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "cli/doctor/checks.hpp"
 #include "cli/enable/own_configuration.hpp"
 #include "cli/installation.hpp"
@@ -9,6 +11,7 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/text.hpp"
+#include "common/binding/follower_orders.hpp"
 #include "common/config/plugstack.hpp"
 #include "common/slurm/site.hpp"
 
@@ -64,16 +67,19 @@ Verdict check_plugin(const std::string& path, const std::string& version) {
   if (number == nullptr) return {kCheck, formatted("cannot load {}", dlerror()), rebuild(version)};
   const std::string series = site::series_of(*number);
   const std::string finding = formatted("{} is for Slurm {}", path, series);
-  if (version.starts_with(series + ".")) return {kCheck, finding};
-  return {kCheck, formatted("{}, but this is Slurm {}", finding, version), rebuild(version)};
+  if (!version.starts_with(series + "."))
+    return {kCheck, formatted("{}, but this is Slurm {}", finding, version), rebuild(version)};
+  const std::string follower = std::filesystem::canonical(path).replace_filename(kFollowerProgram);
+  if (access(follower.c_str(), X_OK) == 0) return {kCheck, finding};
+  return {kCheck, formatted("{} is missing, which --confine and --report-bindings need", follower),
+          "install all of steplace, and link to the plugin rather than copy it"};
 }
 
 Verdict check_srun() {
   constexpr const char* kCheck = "srun";
   const auto [help, errors, succeeded] = capture({"srun", "--help"}, 10 * kSecond);
-  if (help.find("--track-steps") != std::string::npos) return {kCheck, "it loads the plugin"};
-  const auto lines = split(errors, "\n");
-  return {kCheck, "it does not load the plugin" + (lines.empty() ? "" : ": " + lines[0]),
+  if (join(help, " ").find("--track-steps") != std::string::npos) return {kCheck, "it loads the plugin"};
+  return {kCheck, "it does not load the plugin" + (errors.empty() ? "" : ": " + errors[0]),
           "mend what has failed above; 'srun -vvvv true' says more"};
 }
 

@@ -70,6 +70,8 @@ test_node_without_the_plugin() {
   in_sandbox -N2
   cp "$STEPLACE_SANDBOX/steplace.so" /dev/shm
   set_line "optional /dev/shm/steplace.so state_dir=$STEPLACE_SANDBOX/ledgers"
+  expect_failure plugin "/dev/shm/steplace-follow is missing" --local
+  cp "$(dirname "$(realpath "$STEPLACE_SANDBOX/steplace.so")")/steplace-follow" /dev/shm
   expect_failure "node plugin" "not loaded on n2: "
   expect_failure nodes "failed: .*partition" -- --partition=none
 }

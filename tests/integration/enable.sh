@@ -16,6 +16,7 @@ test_queue_and_placement() {
   hold xa --node-exclusive -n1
   hold xb --node-exclusive -n1
   enqueue xc --node-exclusive -n1
+  expect_equal "n1 live n2 live" "$(steplace report --json | jq -r '.tasks[] | .node, .source' | xargs)"
   finish xa xb xc
   expect_no_breach
   steplace doctor >doctor.out
