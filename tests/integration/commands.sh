@@ -98,7 +98,9 @@ test_task_runs_where_it_cannot_be_recorded() {
 
 test_help_and_version() {
   expect_match "^steplace [0-9]+\.[0-9]+\.[0-9]+ \(for Slurm [0-9]{2}\.[0-9]{2}\)$" "$(steplace --version)"
-  for command in "" status why report requeue sandbox; do expect_match "Examples:" "$(steplace $command --help)"; done
+  for command in "" $(steplace complete -- "" | tail -n +2 | cut -f1); do
+    expect_match "Examples:.*steplace $command" "$(steplace ${command:+"$command"} --help)"
+  done
   expect_match "--node-exclusive.*--rank0=WHERE" "$(steplace sandbox -N1 -- srun --help)"
 }
 

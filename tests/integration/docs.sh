@@ -6,18 +6,84 @@ source "$(dirname "$0")/harness.bash"
 
 DOCS=$TESTS/../docs
 
+README=$TESTS/../README.md
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+# blocks LANGUAGE FILE: puts each of its code blocks into a file of its own: block10, block11, …
+blocks() {
+  awk -v start="\`\`\`$1" '$0 == start {file = "block" 10 + count++; next} /^```/ {file = ""} file {print >file}' "$2"
+}
+
+write_programs() {
+  printf '#!/bin/bash\necho "ran ${0##*/} ${MASTER_ADDR:-}"\n' | tee sim app fetch >job.sh
+  chmod +x sim app fetch job.sh
+}
+
 test_every_recipe_runs() {
   in_sandbox -N4
-  printf '#!/bin/bash\necho "ran ${0##*/} ${MASTER_ADDR:-}"\n' | tee sim app >fetch
+  write_programs
   # The hub has to be there for its joiners.
   printf '#!/bin/bash\nuntil (($(steplace status --all | grep -c "app .*ended") == 2)); do sleep 0.05; done\n' >hub
-  chmod +x sim app fetch hub
-  awk '/^```sh/ {file = "recipe" ++count; next} /^```/ {file = ""} file {print >file}' "$DOCS/recipes.md"
-  for recipe in recipe*; do
-    salloc --quiet -N4 --exclusive bash -e "$recipe" >>output 2>>recipes.err
-    expect_equal 0 "$(steplace status --all --json | jq '[.steps[].exit_status] | unique | .[]')"
+  chmod +x hub
+  blocks sh "$DOCS/recipes.md"
+  for recipe in block*; do
+    output=$({ sed -n '/^#SBATCH/p' "$recipe" && echo "bash -e $recipe; echo status \$?"; } | HOME=$PWD batch -N4 --exclusive)
+    expect_match 'ran .*status 0$' "$output"
+    if grep -q srun "$recipe"; then
+      expect_equal 0 "$(steplace history --json | jq '[.steps[].exit_status] | unique | .[]')"
+    fi
+    if grep -q MASTER_ADDR "$recipe"; then expect_match "ran app n3" "$output"; fi
+    if grep -q Makefile "$recipe"; then
+      expect_equal '[[true,"make"]]' "$(steplace history --json | jq -c '[.steps[] | [.exclusive, .lane]] | unique')"
+    fi
   done
-  expect_match "ran app n1" "$(cat output)"
+}
+
+# Without what depends on which srun comes first, or on the time.
+shape() {
+  sed -E 's/[0-9]+(\.[0-9]+)?/N/g; s/\b[abc]\b/NAME/g; s/ +/ /g' | sort
+}
+
+has_shape_of() {
+  [[ $(eval "$(sed -n '2s/^\$ //p' "$1")" | shape) == "$(tail -n +3 "$1" | shape)" ]]
+}
+
+test_readme_shows_true_output() {
+  in_job -N2
+  printf '#!/bin/bash\nexec "%s" sim hold\n' "$TASK" >sim
+  chmod +x sim
+  blocks console "$README"
+  for example in block10 block11; do
+    eval "$(sed -n '1s/^\$ //p' $example)"
+    await has_shape_of $example
+    touch sim.go
+    wait
+    rm sim.go
+  done
+}
+
+# tests/install/from-clone runs the README's lines for installing, and sandbox.sh its demo.
+test_readme_commands_run() {
+  in_job -N4 --cpus 8
+  write_programs
+  srun -J stage --track-steps -N2 -n2 true
+  sed -n '/^| You want/,/^$/p' "$README" | grep -oE '`[a-z]+ [^`]*`' | tr -d '`' >commands
+  (($(wc -l <commands) > 10))
+  while read -ru 3 command; do
+    [[ $command != *step:hub* ]] || hold hub -N1 -n1
+    case $command in
+      *top) TERM=xterm script --quiet --return --command "$command" /dev/null <<<q >command.err ;;
+      *) bash -c "${command% &}" >command.err 2>&1 </dev/null || fail "$command" ;;
+    esac
+    [[ $command != *step:hub* ]] || finish hub
+  done 3<commands
+  expect_equal 0 "$(steplace history --json | jq '[.steps[].exit_status] | unique | .[]')"
+  [[ -s steps.html ]]
+}
+
+test_readme_sandbox_command() {
+  command=$(grep -oE 'steplace sandbox -- [^`]*' "$README")
+  expect_equal 4 "$($command --quiet srun hostname </dev/null | wc -l)"
 }
 
 test_every_option_is_documented() {
