@@ -6,21 +6,53 @@
 namespace steplace {
 namespace {
 
-/// All other code indexes and divides by these without looking.
+// All other code indexes, divides and adds without looking.
+
+/// For clocks, tickets and amounts: no real one gets there, and sums of a few do not overflow.
+constexpr std::int64_t kVast = std::int64_t{1} << 58;
+constexpr std::int64_t kMostCrowding = 1 << 20;
+
+bool are_within(std::int64_t least, std::int64_t most, std::initializer_list<std::int64_t> values) {
+  return all_of(values, [&](std::int64_t value) { return value >= least && value <= most; });
+}
+
+bool are_within(std::int64_t least, std::int64_t most, const Gres& gres) {
+  return all_of(gres, [&](const auto& each) { return are_within(least, most, {each.second}); });
+}
+
+bool is_sound(const Node& node) {
+  const auto& [cpus, memory_mb, gres] = node.resources;
+  return are_within(0, UINT16_MAX, {cpus, node.sockets}) &&
+         are_within(1, UINT16_MAX, {node.threads_per_core}) && are_within(0, kVast, {memory_mb}) &&
+         are_within(0, kVast, gres);
+}
+
+bool is_sound(const Request& request) {
+  const Demand& demand = request.demand;
+  const Wish& wish = request.wish;
+  return are_within(0, INT32_MAX, {wish.plane, wish.tasks, wish.min_nodes, wish.max_nodes}) &&
+         demand.cpus_per_task > 0 && are_within(1, kMostCrowding, {demand.crowding}) &&
+         are_within(0, kVast, {demand.memory_per_node, demand.memory_per_cpu}) &&
+         are_within(0, kVast, demand.gres_per_node) && are_within(1, kVast, demand.gres_per_task);
+}
+
 bool is_sound(const Step& step, const Allocation& allocation) {
   const auto is_node = [&](NodeIndex node) { return node >= 0 && node < length(allocation.nodes); };
   const auto is_map = [&](const RankMap& map) {
-    return all_of(map, [&](const Run& run) { return is_node(run.node) && run.tasks > 0; });
+    std::int64_t tasks = 0;
+    for (const Run& run : map) tasks += run.tasks;
+    return tasks <= INT32_MAX &&
+           all_of(map, [&](const Run& run) { return is_node(run.node) && run.tasks > 0; });
   };
   const Wish& wish = step.request.wish;
-  const Demand& demand = step.request.demand;
   const Progress& progress = step.progress;
-  return step.ticket > kNobody && all_of(wish.required, is_node) && all_of(wish.excluded, is_node) &&
-         all_of(wish.order, is_node) && all_of(wish.rank0, is_node) && is_map(wish.map) && wish.plane >= 0 &&
-         is_map(progress.map) && is_map(progress.replay) &&
-         (progress.meeting_node == kUnknown || is_node(progress.meeting_node)) && demand.cpus_per_task > 0 &&
-         demand.crowding > 0 &&
-         all_of(demand.gres_per_task, [](const auto& gres) { return gres.second > 0; });
+  return are_within(1, kVast, {step.ticket}) && is_sound(step.request) && all_of(wish.required, is_node) &&
+         all_of(wish.excluded, is_node) && all_of(wish.order, is_node) && all_of(wish.rank0, is_node) &&
+         is_map(wish.map) && is_map(progress.map) && is_map(progress.replay) &&
+         (progress.meeting_node == kUnknown || is_node(progress.meeting_node)) &&
+         are_within(kUnknown, kVast,
+                    {progress.first_at, progress.eldest_at, progress.granted_at, progress.arrived,
+                     progress.granted, progress.started, progress.ended});
 }
 
 }  // namespace
@@ -30,6 +62,9 @@ std::string header_line(const Allocation& allocation) {
 }
 
 std::string entry_line(const Entry& entry) {
+  // A line that could not be read again would stop every step of the job.
+  if (!is_sound(entry.step.request))
+    fail("the step asks for more memory or GRES than can be counted; ask for less");
   Json line{{"event", to_record(entry.event)}, {"ticket", entry.step.ticket}};
   // The last line of a step repeats its request, so that the history can be read from those lines alone.
   if (entry.event == Event::arrived || entry.event == Event::ended) {
@@ -49,7 +84,7 @@ Allocation parse_header(std::string_view line) {
   Allocation allocation;
   from_record(json.at("allocation"), allocation);
   if (allocation.nodes.empty() ||
-      any_of(allocation.nodes, [](const Node& node) { return node.threads_per_core < 1; })) {
+      !all_of(allocation.nodes, [](const Node& node) { return is_sound(node); })) {
     fail("its nodes are not sound");
   }
   return allocation;

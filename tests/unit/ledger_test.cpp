@@ -5,6 +5,7 @@
 #include "common/ledger/journal.hpp"
 #include "common/ledger/journal_line.hpp"
 #include "common/ledger/layout.hpp"
+#include "common/placement/amounts.hpp"
 #include "tests/unit/simulation.hpp"
 
 namespace steplace {
@@ -53,11 +54,19 @@ TEST(Journal, RefusesWhatItCannotTrust) {
            {header + "garbage\n", "parse error"},
            {header + R"({"event":"exploded","ticket":1})" + "\n", "unknown word"},
            {header + R"({"event":"arrived","ticket":1,"progress":{"map":[[5,1]]}})" + "\n", "out of range"},
+           {header + R"({"event":"arrived","ticket":9223372036854775807})" + "\n", "out of range"},
+           {header + R"({"event":"arrived","ticket":1,"progress":{"arrived":-2}})" + "\n", "out of range"},
            {header + R"({"event":"granted","ticket":9})" + "\n", "cannot read"}}) {
     const ScratchFolder folder;
     replace_file(journal_path(folder.path()), text);
     EXPECT_TRUE(says(error_of([&] { Journal::read(folder.path()); }), cause));
   }
+}
+
+TEST(Journal, WritesNoRequestThatItWouldRefuseToRead) {
+  Entry entry{Event::arrived, {1}};
+  entry.step.request.demand.gres_per_task = parse_gres("gpu:99999p");
+  EXPECT_TRUE(says(error_of([&] { entry_line(entry); }), "ask for less"));
 }
 
 TEST(Journal, UsersTextCannotPassForNews) {
