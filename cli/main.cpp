@@ -42,7 +42,6 @@ void add_command(CLI::App& app, const Command& command, int& status) {
   constexpr std::array kHeadings{"See", "Run", "Set up", ""};
   CLI::App* parser = app.add_subcommand(command.name, command.help);
   parser->group(kHeadings.at(static_cast<std::size_t>(command.group)));
-  parser->footer("Examples:\n  " + join(command.examples, "\n  "));
   parser->allow_extras(command.other_words != nullptr);
   for (const Parameter& parameter : command.parameters) {
     add_parameter(*parser, parameter)->type_name(parameter.options().empty() ? "" : parameter.value_name());
@@ -53,15 +52,26 @@ void add_command(CLI::App& app, const Command& command, int& status) {
   });
 }
 
-/// Hands the words after "--" to a command that wants them unparsed. Returns how many are left.
-int set_aside_last_words(int count, char** words) {
+/// Null unless the first word names one.
+const Command* named_command(int count, char** words) {
   for (const Command& command : all_commands()) {
-    if (count < 2 || command.name != words[1] || command.words_after_dashes == nullptr) continue;
-    char** const dashes = std::find(words, words + count, std::string_view("--"));
-    command.words_after_dashes->assign(std::min(dashes + 1, words + count), words + count);
-    return static_cast<int>(dashes - words);
+    if (count > 1 && command.name == words[1]) return &command;
   }
-  return count;
+  return nullptr;
+}
+
+/// Hands the words after "--" to a command that wants them unparsed. Returns how many are left.
+int set_aside_last_words(const Command* command, int count, char** words) {
+  if (command == nullptr || command->words_after_dashes == nullptr) return count;
+  char** const dashes = std::find(words, words + count, std::string_view("--"));
+  command->words_after_dashes->assign(std::min(dashes + 1, words + count), words + count);
+  return static_cast<int>(dashes - words);
+}
+
+/// The examples are not CLI11's footer, as its newer releases fill that like a paragraph.
+void print_help(const CLI::App& app, const Command* command) {
+  print_text(formatted("{}\n\n{}\n", trim(app.help()),
+                       command == nullptr ? kExamples : "Examples:\n  " + join(command->examples, "\n  ")));
 }
 
 int run(int count, char** words) {
@@ -71,19 +81,22 @@ int run(int count, char** words) {
                        formatted("steplace {} (for Slurm {})", STEPLACE_VERSION, site::slurm_series()));
   app.require_subcommand(0, 1);
   int status = 0;
-  for (const Command& command : all_commands()) add_command(app, command, status);
-  app.footer(kExamples);
+  const Command* named = named_command(count, words);
+  for (const Command& command : all_commands()) {
+    if (named == nullptr || named == &command) add_command(app, command, status);
+  }
   try {
-    app.parse(set_aside_last_words(count, words), words);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
+    app.parse(set_aside_last_words(named, count, words), words);
+    if (app.get_subcommands().empty())
+      fail("name a command, such as 'steplace status'; see 'steplace --help'");
+  } catch (const CLI::CallForHelp&) {
+    print_help(app, named);
+  } catch (const CLI::CallForVersion& version) {
+    print_line(version.what());
   } catch (const CLI::ParseError& error) {
-    if (app.get_subcommands().empty() && count > 1) {
-      fail("'{}' is not a command; see 'steplace --help'", words[1]);
-    }
+    if (named == nullptr) fail("'{}' is not a command; see 'steplace --help'", words[1]);
     fail("{}; see 'steplace --help'", error.what());
   }
-  if (app.get_subcommands().empty()) fail("name a command, such as 'steplace status'; see 'steplace --help'");
   flush_output();
   return status;
 }

@@ -33,8 +33,9 @@ test_status_without_a_ledger() {
   expect_equal "plain n2 running" "$(steps true '[.name, .nodes, .state]')"
   expect_equal "n2 live" "$(steplace report --json | jq -r '.unanswered[], .tasks[].node, .tasks[].source' | xargs)"
   expect_equal "" "$(ls "$STEPLACE_SANDBOX/ledgers")"
-  expect_equal 1 "$(requests REQUEST_JOB_STEP_CREATE)"
   finish plain
+  # Step 1 was the report's: status has cost none.
+  expect_equal 2 "$(srun -N1 -n1 printenv SLURM_STEP_ID)"
 }
 
 test_job_defaults_to_the_newest() {

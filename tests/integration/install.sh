@@ -38,6 +38,8 @@ on_throwaway_system() {
   done
   awk -F: -v OFS=: -v home="$LAYERS" '$3 == 0 {$6 = home} 1' /etc/passwd >"$LAYERS/passwd"
   mount --bind "$LAYERS/passwd" /etc/passwd
+  # The package runs ldconfig, which would write to /etc.
+  mount --bind /bin/true "$(command -v ldconfig)"
 }
 
 test_deb() {

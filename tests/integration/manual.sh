@@ -13,7 +13,7 @@ page() {
 }
 
 long_options() {
-  grep -oE '^ {2,7}([A-Z]+, )?(-[a-zA-Z], ?)?--[a-z0-9-]+' | grep -oE -- '--[a-z0-9-]+' | grep -vx -- --help | xargs
+  grep -oE '^ {2,10}([A-Z]+, )?(-[a-zA-Z], *)?--[a-z0-9-]+' | grep -oE -- '--[a-z0-9-]+' | grep -vx -- --help | xargs
 }
 
 test_man_pages_have_what_help_has() {

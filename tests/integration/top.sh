@@ -19,6 +19,10 @@ expect_terminal_as_before() {
   rm after
 }
 
+expect_steps_so_far() {
+  expect_equal "$1" "$(srun --share-with=any -N1 -n1 printenv SLURM_STEP_ID)"
+}
+
 test_follows_the_job_with_one_step() {
   in_job -N2
   srun -J sim --node-exclusive -n2 --cpu-bind=none sleep 600 2>sim.err &
@@ -30,10 +34,8 @@ test_follows_the_job_with_one_step() {
 
   pid=$(steplace report --json | jq '.tasks[] | select(.rank == 1 and .source == "live").pid')
   cpu=$(awk '/Cpus_allowed_list/ {print $2 + 0}' /proc/self/status)
-  created=$(requests REQUEST_JOB_STEP_CREATE)
   taskset --all-tasks --pid --cpu-list "$cpu" "$pid" >/dev/null
   await_screen "1\.0 +1 +n1 +$pid +[a-z]+ +$cpu"$'\n'
-  expect_equal "$created" "$(requests REQUEST_JOB_STEP_CREATE)"
 
   # The probe is on both nodes, and holds neither.
   scancel 1.0
@@ -42,7 +44,8 @@ test_follows_the_job_with_one_step() {
   terminal send-keys q
   expect_terminal_as_before
   await no_steps_in_slurm
-  expect_equal 4 "$(requests REQUEST_JOB_STEP_CREATE)"
+  # One each for sim, wide, report and top.
+  expect_steps_so_far 4
 }
 
 fits() {
@@ -69,7 +72,7 @@ test_size_keys_and_signals() {
   await fits 120 holder
   terminal send-keys C-c
   expect_terminal_as_before
-  expect_equal 1 "$(requests REQUEST_JOB_STEP_CREATE)"
+  expect_steps_so_far 1
   finish holder w1 w2 w3 w4 w5
 }
 
