@@ -12,6 +12,7 @@
 #include "common/slurm/srun_options.hpp"
 #include "spank/allocator.hpp"
 #include "spank/guard.hpp"
+#include "spank/late_variables.hpp"
 #include "spank/node/gate.hpp"
 #include "spank/node/task.hpp"
 #include "spank/option_intake.hpp"
@@ -56,7 +57,7 @@ void at_exit(int status, void* /*unused*/) {
 }
 
 int on_option(int index, const char* value, int remote) {
-  if (remote != 0) return 0;
+  if (remote != 0) return guarded([&] { receive_late_variables(value); }, tell_error);
   return guarded(
       [&] {
         option_intake().take(index, value);
@@ -89,6 +90,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** words) {
   if (session != nullptr) return guarded([] { session->before_creation(); }, refuse);
   if (spank_context() == S_CTX_REMOTE) {
     // Under `required`, a failure here could drain the node.
+    guarded([&] { deliver_late_variables(spank); }, tell_error);
     guarded([&] { enter_gate(spank); }, tell_error);
     guarded([&] { prepare_step(spank); }, tell_error);
     return 0;

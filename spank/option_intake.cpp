@@ -6,6 +6,7 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
+#include "common/slurm/srun_options.hpp"
 
 namespace steplace {
 namespace {
@@ -65,6 +66,14 @@ void OptionIntake::force_callback() {
   if (environment(job_variable(kForcedOption))) return;
   forced_ = true;
   setenv(job_variable(kForcedOption).c_str(), "no", 1);
+}
+
+void OptionIntake::send_to_nodes(const std::string& value) {
+  const std::string variable = job_variable(kForcedOption);
+  const auto before = environment(variable);
+  setenv(variable.c_str(), value.c_str(), 1);
+  srun::reread_plugins_options();
+  before ? setenv(variable.c_str(), before->c_str(), 1) : unsetenv(variable.c_str());
 }
 
 void OptionIntake::drop_placement_defaults() {

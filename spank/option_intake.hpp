@@ -30,6 +30,9 @@ class OptionIntake {
   /// Has Slurm call back once even if the command line has none of our options.
   void force_callback();
 
+  /// In srun, just before the launch: has the nodes called back with `value` for one of our options.
+  static void send_to_nodes(const std::string& value);
+
   /// Ignores the defaults that say where ranks go.
   void drop_placement_defaults();
 

@@ -1,5 +1,6 @@
 #include "spank/orders.hpp"
 
+#include "common/base/text.hpp"
 #include "common/ledger/json_record.hpp"
 
 namespace steplace {
@@ -29,12 +30,14 @@ template <> inline constexpr auto kSchema<Orders> = std::tuple{
 // clang-format on
 
 std::string encode_orders(const Orders& orders) {
-  return json_text(to_record(orders));
+  return json_text(to_record(orders)) + "\n";
 }
 
-Orders decode_orders(const std::string& text) {
+Orders decode_orders(const std::string& text, std::uint32_t job) {
   Orders orders;
-  from_record(Json::parse(text), orders);
+  for (const auto& line : split(text, "\n")) {
+    if (orders.job != job) from_record(Json::parse(line), orders = {});
+  }
   if (orders.shape.cpus < 1) fail("{} is not sound; unset it", kOrdersVariable);
   return orders;
 }

@@ -41,7 +41,9 @@ struct Orders {
   bool operator==(const Orders&) const = default;
 };
 
+/// One line. A step that spans components of a heterogeneous job has one for each.
 std::string encode_orders(const Orders& orders);
-Orders decode_orders(const std::string& text);
+/// Those for `job`. If there are none, `Orders::job` is another.
+Orders decode_orders(const std::string& text, std::uint32_t job);
 
 }  // namespace steplace

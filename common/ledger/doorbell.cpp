@@ -32,7 +32,8 @@ void Doorbell::ring(const std::string& other) const {
 
 void Doorbell::silence() const {
   char ring = 0;
-  while (recv(descriptor(), &ring, 1, 0) > 0) {
+  // Any user can ring, without end.
+  for (int left = 1024; left > 0 && recv(descriptor(), &ring, 1, 0) >= 0; --left) {
   }
 }
 

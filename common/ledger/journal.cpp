@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/error.hpp"
+#include "common/base/mount.hpp"
 #include "common/ledger/journal_line.hpp"
 #include "common/ledger/layout.hpp"
 #include "common/ledger/snapshot.hpp"
@@ -33,6 +34,10 @@ std::optional<Journal> Journal::open(const std::string& folder, Access access) {
   return Journal(std::move(*file), folder);
 }
 
+void Journal::require_shared_locks() const {
+  steplace::require_shared_locks(file_.descriptor(), file_.path());
+}
+
 State Journal::load() {
   const std::string bytes = read_file(snapshot_path(folder_)).value_or("");
   auto snapshot = decode_snapshot(bytes);
@@ -50,8 +55,8 @@ State Journal::load() {
         state.apply(parse_entry(line, state.allocation));
       }
     } catch (const std::exception& error) {
-      fail("cannot read {} at byte {}: {}; once the job's steps have ended, delete {}", file_.path(), end_,
-           error.what(), folder_);
+      fail("cannot read {} at byte {}: {}; delete {}, and it is rebuilt without its history", file_.path(),
+           end_, error.what(), folder_);
     }
     end_ += static_cast<std::int64_t>(line.size()) + 1;
   }
@@ -63,8 +68,14 @@ State Journal::load() {
 std::optional<State> Journal::read(const std::string& folder) {
   auto journal = open(folder, Access::read);
   if (!journal) return std::nullopt;
-  const FileLock lock = journal->lock();
-  State state = journal->load();
+  State state;
+  try {
+    state = journal->load();
+  } catch (const Error&) {
+    // Over a network, the pages of a write that is under way may come in any order.
+    const Turn turn = journal->lock();
+    state = journal->load();
+  }
   if (state.allocation.nodes.empty()) return std::nullopt;
   return state;
 }
@@ -79,9 +90,9 @@ void Journal::append(const State& state, const std::vector<Entry>& entries) {
   if (torn_ && !cut_back()) fail("cannot mend {}: {}", file_.path(), errno_text());
   try {
     file_.write(text);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     cut_back();
-    throw;
+    fail("{}; make room there, or ask your administrator to set state_dir in plugstack.conf", error.what());
   }
   torn_ = false;
   seen_ = end_ += static_cast<std::int64_t>(text.size());

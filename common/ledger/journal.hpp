@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/base/file.hpp"
+#include "common/ledger/turn.hpp"
 #include "common/queue/state.hpp"
 
 namespace steplace {
@@ -18,15 +19,21 @@ class Journal {
   /// Nothing if there is none, and none is to be created.
   static std::optional<Journal> open(const std::string& folder, Access access);
 
-  [[nodiscard]] FileLock lock() const { return FileLock(file_); }
+  [[nodiscard]] Turn lock() const { return Turn(file_); }
+  /// Fails if that lock would not keep other hosts out.
+  void require_shared_locks() const;
 
   /// False once the file has been deleted or retired.
   [[nodiscard]] bool is_in_place() const { return file_.is_in_place(); }
 
+  /// Also false once it has been emptied.
+  [[nodiscard]] bool is_intact() const { return is_in_place() && file_.size() >= end_; }
+
   /// Under the lock. The state of a journal that has just been created has no nodes.
   State load();
 
-  /// The state of the ledger in `folder`, for a reader; nothing if there is none.
+  /// The state of the ledger in `folder`, for a reader; nothing if there is none. A reader holds up no
+  /// writer, and waits for one only to be sure of damage.
   static std::optional<State> read(const std::string& folder);
 
   /// Under the lock, after `load`. `state` has `entries` applied. On failure the journal is as it was.

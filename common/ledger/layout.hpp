@@ -14,6 +14,10 @@ namespace steplace {
 
 /// The calling user's ledgers on this cluster.
 std::string shelf_of(const Settings& settings);
+/// Where they are unless another user has taken that name. This touches no file.
+std::string usual_shelf(const Settings& settings);
+/// From `usual` to `shelf_of`. With `claims`, no other user can take the place afterwards.
+std::string own_shelf(const Settings& settings, const std::string& usual, bool claims);
 
 std::string ledger_folder(const std::string& shelf, std::uint32_t job);
 std::string retired_folder(const std::string& shelf, const Allocation& run);

@@ -3,10 +3,11 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <set>
 
-#include "common/base/background.hpp"
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
+#include "common/base/stall.hpp"
 #include "common/base/text.hpp"
 #include "common/ledger/ancestry.hpp"
 #include "common/ledger/history.hpp"
@@ -16,12 +17,15 @@
 #include "common/queue/life_cycle.hpp"
 #include "common/queue/scheduler.hpp"
 #include "common/slurm/controller.hpp"
+#include "common/slurm/host_list.hpp"
 
 namespace steplace {
 namespace {
 
 /// The batch script or task above this srun, or else its session, and what they were told of the job.
-std::string this_context() {
+std::string this_context(std::uint32_t job) {
+  // Outside the job, nothing tells one run of it from the next.
+  if (environment("SLURM_JOB_ID") != std::to_string(job) && !environment("SLURM_HET_SIZE")) return "";
   const Process leader =
       local_process(parse_int(environment("SLURM_TASK_PID").value_or("")).value_or(getsid(0)));
   std::string facts = formatted("{} {} {}", leader.host, leader.pid, leader.started);
@@ -32,6 +36,24 @@ std::string this_context() {
   return formatted("{:x}", std::hash<std::string>()(facts));
 }
 
+/// A job that has grown needs a new ledger too, as the journal's header has the nodes.
+bool is_same_job(const controller::Job& job, const Allocation& allocation) {
+  std::set<std::string_view> known;
+  for (const Node& node : allocation.nodes) known.insert(node.name);
+  return job.run.same_run(allocation) &&
+         all_of(expand_hosts(job.nodes), [&](const std::string& name) { return known.contains(name); });
+}
+
+std::vector<std::string> newly_lost(const controller::Job& job, const Allocation& allocation) {
+  const auto names = expand_hosts(job.nodes);
+  const std::set<std::string_view> kept(names.begin(), names.end());
+  std::vector<std::string> lost;
+  for (const Node& node : allocation.nodes) {
+    if (!node.lost && !kept.empty() && !kept.contains(node.name)) lost.push_back(node.name);
+  }
+  return lost;
+}
+
 }  // namespace
 
 Ledger::Ledger(const Settings& settings, std::string shelf, std::uint32_t job, bool starts)
@@ -40,8 +62,8 @@ Ledger::Ledger(const Settings& settings, std::string shelf, std::uint32_t job, b
       job_(job),
       starts_(starts),
       self_(this_process()),
-      // A step that has our marker is in this ledger, so this is the same run of the job.
-      context_(marked_step(job) ? "" : this_context()) {
+      is_nested_(marked_step(job).has_value()),
+      context_(is_nested_ ? "" : this_context(job)) {
   policy_.backfill = settings.backfill;
   policy_.name_wait = settings.name_wait_seconds * kSecond;
   policy_.recall = [shelf = shelf_, job](const Link& link) { return recall(shelf, job, link); };
@@ -50,12 +72,19 @@ Ledger::Ledger(const Settings& settings, std::string shelf, std::uint32_t job, b
 bool Ledger::open() {
   if (journal_) return true;
   roll_.reset();
-  is_current_ = context_.empty();
+  // A step that has our marker is in this ledger, so this is the same run of the job.
+  is_current_ = is_nested_;
   try {
     journal_ = Journal::open(folder_, starts_ ? Journal::Access::create : Journal::Access::write);
   } catch (const Error& error) {
     fail("{}; make that folder writable, or ask your administrator to set state_dir in plugstack.conf",
          error.what());
+  }
+  try {
+    if (journal_) journal_->require_shared_locks();
+  } catch (const Error&) {
+    journal_.reset();
+    throw;
   }
   return journal_.has_value();
 }
@@ -69,6 +98,7 @@ bool Ledger::update(const Change& change, const Change& react) {
       in_callback = false;
     };
   };
+  const StallWatch watch(Stall::Cause::files, folder_);
   try {
     while (open()) {
       if (try_update(watched(change), watched(react)) == Outcome::saved) return true;
@@ -85,15 +115,13 @@ Ledger::Outcome Ledger::try_update(const Change& change, const Change& react) {
   State state;
   std::vector<std::string> doorbells;
   {
-    // Ctrl-Z must not stop the one process that all others are waiting for.
-    const BlockedSignals postponed(SIGTSTP);
-    const FileLock lock = journal_->lock();
+    const Turn turn = journal_->lock();
     if (!journal_->is_in_place()) return Outcome::moved;
     state = journal_->load();
-    if (retire_if_stale(state)) return Outcome::moved;
+    Changes changes(state, now());
+    if (!square_with_job(changes)) return Outcome::moved;
     if (!roll_) roll_.emplace(folder_);
 
-    Changes changes(state, now());
     if (state.allocation.nodes.empty()) start(changes, state);
     change(changes);
     schedule_for_the_living(changes);
@@ -114,6 +142,7 @@ Ledger::Outcome Ledger::try_update(const Change& change, const Change& react) {
 }
 
 void Ledger::start(Changes& changes, State& state) {
+  const StallWatch watch(Stall::Cause::controller, "");
   try {
     state.allocation = controller::load_allocation(job_);
   } catch (const Error&) {
@@ -129,17 +158,35 @@ void Ledger::start(Changes& changes, State& state) {
   is_new_ = is_current_ = true;
 }
 
-bool Ledger::retire_if_stale(const State& state) {
-  if (is_current_ || state.allocation.nodes.empty() || contains(state.contexts, context_)) return false;
-  const auto job = controller::find_job(job_);
-  if (!job || !job->running) fail("job {} is not running; squeue --me lists your jobs", job_);
-  is_current_ = job->run.same_run(state.allocation);
-  if (is_current_) return false;
-  if (std::rename(folder_.c_str(), retired_folder(shelf_, state.allocation).c_str()) != 0) {
+bool Ledger::check_job() {
+  checked_job_ = controller::find_job(job_);
+  if (checked_job_ && !checked_job_->running) checked_job_.reset();
+  return checked_job_.has_value();
+}
+
+bool Ledger::square_with_job(Changes& changes) {
+  const State& state = changes.state();
+  const Allocation& allocation = state.allocation;
+  auto job = std::exchange(checked_job_, std::nullopt);
+  if (allocation.nodes.empty() || (!job && (is_current_ || contains(state.contexts, context_)))) return true;
+  // An answer from before the lock was taken may be older than the ledger.
+  if (!job || !is_same_job(*job, allocation)) {
+    const StallWatch watch(Stall::Cause::controller, "");
+    if (!check_job()) fail("job {} is not running; squeue --me lists your jobs", job_);
+    job = std::exchange(checked_job_, std::nullopt);
+  }
+  is_current_ = is_same_job(job.value(), allocation);
+  if (is_current_) {
+    changes.lose_nodes(newly_lost(job.value(), allocation));
+    return true;
+  }
+  std::string retired = retired_folder(shelf_, allocation);
+  if (job.value().run.same_run(allocation)) retired += formatted("+{}", changes.time());
+  if (std::rename(folder_.c_str(), retired.c_str()) != 0) {
     fail("cannot set aside {}, which is from an earlier run of the job: {}; delete it", folder_,
          errno_text());
   }
-  return true;
+  return false;
 }
 
 /// A grant to a waiter that has died passes to the next at once, without waiting for a patrol.
@@ -162,25 +209,40 @@ Ticket Ledger::enter(Changes& changes, Request request, std::vector<Link> links)
   request.owner = {self_, true, doorbell_.name()};
   request.context = context_;
   const Ticket ticket = arrive(changes, std::move(request), std::move(links));
+  if (!roll_->is_in_place()) roll_.emplace(folder_);
   roll_->sign_in(ticket);
   return ticket;
 }
 
 bool Ledger::has_news_of(Ticket ticket) {
+  const StallWatch watch(Stall::Cause::files, folder_);
   return !journal_ || journal_->has_news_of(ticket);
 }
 
+bool Ledger::is_intact() const {
+  const StallWatch watch(Stall::Cause::files, folder_);
+  try {
+    return journal_ && journal_->is_intact();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool Ledger::patrol_if_due() {
-  if (!roll_ || !roll_->take_patrol()) return false;
-  patrol();
+  const StallWatch watch(Stall::Cause::files, folder_);
+  const auto kind = roll_ ? roll_->take_patrol() : Roll::Patrol::none;
+  if (kind == Roll::Patrol::none) return false;
+  patrol(kind == Roll::Patrol::thorough);
   return true;
 }
 
-void Ledger::patrol() {
+void Ledger::patrol(bool thorough) {
   std::vector<Suspect> suspects;
   update([&](Changes& changes) { suspects = call_roll(changes, *roll_); });
   if (suspects.empty()) return;
+  for (Suspect& suspect : suspects) suspect.asks_again = thorough;
   try {
+    const StallWatch watch(Stall::Cause::controller, "");
     investigate(suspects, job_, true);
   } catch (const Error&) {
     roll_->postpone_patrol(kSecond);  // The controller is away. Until it is back, the nodes stay held.

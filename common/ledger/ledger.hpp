@@ -11,6 +11,7 @@
 #include "common/ledger/journal.hpp"
 #include "common/ledger/roll.hpp"
 #include "common/queue/policy.hpp"
+#include "common/slurm/controller.hpp"
 
 namespace steplace {
 
@@ -50,10 +51,18 @@ class Ledger {
   /// Whether an `update` would show something new about `ticket`. It is cheap, and takes no lock.
   bool has_news_of(Ticket ticket);
 
+  /// False once the journal has been deleted, emptied or set aside. It takes no lock.
+  [[nodiscard]] bool is_intact() const;
+
+  /// Asks the controller whether the job has been resized or requeued, or has lost a node. The next `update`
+  /// acts on that. False if the job is not running.
+  bool check_job();
+
   /// Deals with dead and stopped sruns, unless another waiter has just done so. True if this one did, in
   /// which case `has_news_of` has skipped what happened meanwhile.
   bool patrol_if_due();
-  void patrol();
+  /// A thorough one also checks whether orphaned steps are on their nodes at all.
+  void patrol(bool thorough = false);
 
  private:
   enum class Outcome { saved, moved };
@@ -61,7 +70,8 @@ class Ledger {
   bool open();
   Outcome try_update(const Change& change, const Change& react);
   void start(Changes& changes, State& state);
-  bool retire_if_stale(const State& state);
+  /// False if the ledger had to be set aside.
+  bool square_with_job(Changes& changes);
   void schedule_for_the_living(Changes& changes);
 
   std::string shelf_;
@@ -71,11 +81,13 @@ class Ledger {
   bool is_new_ = false;
   Policy policy_;
   Process self_;
+  bool is_nested_;
   /// Stands for where this srun was started from. Once the controller has confirmed that a ledger is the one
   /// for a context, the ledger notes that, and the job's further sruns need not ask whether it is from an
-  /// earlier run.
+  /// earlier run. It is empty in a step, which need not ask, and outside the job, where each srun has to.
   std::string context_;
   bool is_current_ = false;
+  std::optional<controller::Job> checked_job_;
   Doorbell doorbell_;
   std::optional<Journal> journal_;
   std::optional<Roll> roll_;

@@ -43,8 +43,9 @@ void investigate(std::vector<Suspect>& suspects, std::uint32_t job, bool mend) {
   const auto live = controller::live_steps(job);
   for (Suspect& suspect : suspects) {
     const Step& step = suspect.step;
-    // The nodes are asked once, when the srun is first missed. Tasks that run then were launched.
-    const bool asks_nodes = mend && is_newly_missed(suspect);
+    // The nodes are asked when the srun is first missed. Tasks that run then were launched.
+    const bool asks_nodes =
+        mend && (is_newly_missed(suspect) || (suspect.asks_again && step.progress.phase == Phase::orphaned));
     suspect.exists = false;
     for (const auto& part : live) {
       const int id = step.progress.id;
@@ -68,7 +69,7 @@ void pass_verdicts(Changes& changes, const std::vector<Suspect>& suspects) {
     } else if (!suspect.exists) {
       end(changes, *step, step->progress.exit_status);
     } else if (is_newly_missed(suspect)) {
-      orphan(changes, *step, kUnknown);
+      orphan(changes, *step, step->progress.exit_status);
     }
   }
 }

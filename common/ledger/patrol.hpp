@@ -15,6 +15,8 @@ namespace steplace {
 struct Suspect {
   Step step;
   Roll::Presence srun = Roll::Presence::gone;
+  /// Whether its nodes are asked even though they have been before. One may have been away then.
+  bool asks_again = false;
   /// Set by `investigate`.
   bool exists = true;
 };

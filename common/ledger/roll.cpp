@@ -6,30 +6,48 @@
 #include <array>
 
 #include "common/base/error.hpp"
+#include "common/base/mount.hpp"
 #include "common/ledger/layout.hpp"
 
 namespace steplace {
 namespace {
 
 constexpr Micros kPatrolPeriod = 400 * kMillisecond;
+constexpr Micros kThoroughPeriod = 10 * kSecond;
 /// A stamp further ahead than this comes from a host whose clock is wrong.
 constexpr Micros kLongestDelay = 2 * kSecond;
+/// The byte of a ticket this far on is locked while Ctrl-Z has stopped its srun.
+constexpr off_t kStopSigns = off_t{1} << 40;
+
+File open_roll(const std::string& path) {
+  try {
+    return File::open(path, O_RDWR | O_CREAT);
+  } catch (const Error&) {
+    if (auto file = File::find(path, O_RDONLY)) return std::move(*file);
+    throw;
+  }
+}
 
 }  // namespace
 
-Roll::Roll(const std::string& folder)
-    : file_(File::open(roll_path(folder), O_RDWR | O_CREAT)), self_(this_process()) {}
+Roll::Roll(const std::string& folder) : file_(open_roll(roll_path(folder))), self_(this_process()) {}
 
-void Roll::sign_in(Ticket ticket) const {
-  if (!lock_byte(file_.descriptor(), ticket, F_WRLCK)) fail("cannot lock {}: {}", file_.path(), errno_text());
+void Roll::sign_in(Ticket ticket) {
+  if (!lock_byte(file_.descriptor(), ticket, F_WRLCK))
+    refuse_locks(file_.descriptor(), file_.path(), errno_text());
+  stop_sign_.emplace(file_.descriptor(), kStopSigns + ticket);
 }
 
 Roll::Presence Roll::presence_of(const Step& step) const {
   const Owner& owner = step.request.owner;
   if (owner.process.is(self_)) return Presence::here;
-  if (owner.signed_in && locks_in(file_.descriptor(), step.ticket, 1).empty()) return Presence::gone;
-  if (owner.process.host != self_.host) return owner.signed_in ? Presence::here : Presence::unknown;
+  const auto is_locked = [&](off_t byte) { return !locks_in(file_.descriptor(), byte, 1).empty(); };
+  if (owner.signed_in && !is_locked(step.ticket)) return Presence::gone;
   if (step.waits() && owner.signed_in) return Presence::here;
+  if (owner.process.host != self_.host) {
+    if (!owner.signed_in) return Presence::unknown;
+    return is_locked(kStopSigns + step.ticket) ? Presence::stopped : Presence::here;
+  }
   const Life life = life_of(owner.process);
   if (life == Life::stopped) return Presence::stopped;
   // An srun in a container has our host name but not our pids, so its lock counts for more than /proc.
@@ -37,13 +55,14 @@ Roll::Presence Roll::presence_of(const Step& step) const {
 }
 
 // The file's time of modification says when the next patrol is due.
-bool Roll::take_patrol() const {
+Roll::Patrol Roll::take_patrol() const {
   struct stat status {};
-  if (fstat(file_.descriptor(), &status) != 0) return true;
-  const Micros ahead = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec / 1000 - now();
-  if (ahead > 0 && ahead < kLongestDelay) return false;
+  if (fstat(file_.descriptor(), &status) != 0) return Patrol::usual;
+  const Micros due = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec / 1000;
+  const Micros time = now();
+  if (due > time && due - time < kLongestDelay) return Patrol::none;
   postpone_patrol(kPatrolPeriod);
-  return true;
+  return (due - kPatrolPeriod) / kThoroughPeriod == time / kThoroughPeriod ? Patrol::usual : Patrol::thorough;
 }
 
 void Roll::postpone_patrol(Micros delay) const {

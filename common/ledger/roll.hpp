@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "common/base/file.hpp"
+#include "common/base/job_control.hpp"
 #include "common/queue/step.hpp"
 
 namespace steplace {
@@ -11,9 +13,11 @@ namespace steplace {
 /// A process keeps one Roll for a ledger, as closing a second would release the first one's lock.
 class Roll {
  public:
+  /// In a folder that cannot be written, it is good for `presence_of` only.
   explicit Roll(const std::string& folder);
 
-  void sign_in(Ticket ticket) const;
+  [[nodiscard]] bool is_in_place() const { return file_.is_in_place(); }
+  void sign_in(Ticket ticket);
 
   enum class Presence {
     here,
@@ -23,13 +27,15 @@ class Roll {
   };
   [[nodiscard]] Presence presence_of(const Step& step) const;
 
-  /// True for the one waiter that should make the next patrol, if that is due.
-  [[nodiscard]] bool take_patrol() const;
+  enum class Patrol { none, usual, thorough };
+  /// Gives the next patrol to one waiter, if that is due.
+  [[nodiscard]] Patrol take_patrol() const;
   void postpone_patrol(Micros delay) const;
 
  private:
   File file_;
   Process self_;
+  std::optional<StopSign> stop_sign_;
 };
 
 }  // namespace steplace

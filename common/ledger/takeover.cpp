@@ -54,6 +54,15 @@ void take_over(Changes& changes, const controller::LiveStep& live) {
 
 }  // namespace
 
+void adopt_strangers(Changes& changes, const std::vector<controller::LiveStep>& live, const Policy& policy) {
+  const State& state = changes.state();
+  for (const auto& step : live) {
+    const bool is_known = state.find_by_id(step.id) != nullptr || state.find_by_owner(step.srun) != nullptr;
+    if (is_known || step.name == kProbeStepName) continue;
+    if (!policy.recall({LinkKind::after, std::to_string(step.id)})) take_over(changes, step);
+  }
+}
+
 void take_over_steps(Changes& changes) {
   const State& state = changes.state();
   // Marks first: an srun drops its mark only after its step is in the controller's list.

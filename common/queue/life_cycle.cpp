@@ -75,6 +75,10 @@ void orphan(Changes& changes, const Step& step, int exit_status) {
   });
 }
 
+void abandon(Changes& changes, const Step& step, int exit_status) {
+  changes.note(Event::orphaned, step, [&](Progress& progress) { progress.exit_status = exit_status; });
+}
+
 void end(Changes& changes, const Step& step, int exit_status, const std::string& refusal) {
   const State& state = changes.state();
   changes.note(Event::ended, step, [&](Progress& progress) {

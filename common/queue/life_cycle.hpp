@@ -30,6 +30,8 @@ void send_back(Changes& changes, const Step& step);
 /// Slurm has created the step.
 void start(Changes& changes, const Step& step, int id, const RankMap& map);
 void orphan(Changes& changes, const Step& step, int exit_status);
+/// Its srun is leaving without knowing what became of the step. A patrol will find out.
+void abandon(Changes& changes, const Step& step, int exit_status);
 
 /// Also refuses the waiters that cannot do without the step. `exit_status` may be `kUnknown`.
 void end(Changes& changes, const Step& step, int exit_status, const std::string& refusal = "");

@@ -41,18 +41,23 @@ Job describe(const slurm_job_info_t& info) {
   return job;
 }
 
-/// Calls `use` on the job's record, if there is one. The answer may hold a whole array or heterogeneous job.
+/// Calls `use` on each record of the answer, which may hold a whole array or heterogeneous job.
 template <typename Use>
-void with_job(std::uint32_t job, std::uint16_t detail, const Use& use) {
+void with_records(std::uint32_t job, std::uint16_t detail, const Use& use) {
   job_info_msg_t* answer = nullptr;
   if ((slurm_load_job)(&answer, release::job_key(job), SHOW_ALL | detail) != SLURM_SUCCESS) {
     if (errno == ESLURM_INVALID_JOB_ID) return;
     refuse(formatted("look up job {}", job));
   }
   const Owned<job_info_msg_t> owned(answer, slurm_free_job_info_msg);
-  for (std::uint32_t at = 0; at < answer->record_count; ++at) {
-    if (answer->job_array[at].job_id == job) use(answer->job_array[at]);
-  }
+  for (std::uint32_t at = 0; at < answer->record_count; ++at) use(answer->job_array[at]);
+}
+
+template <typename Use>
+void with_job(std::uint32_t job, std::uint16_t detail, const Use& use) {
+  with_records(job, detail, [&](const slurm_job_info_t& info) {
+    if (info.job_id == job) use(info);
+  });
 }
 
 std::vector<Node> nodes_with_cpus(std::uint32_t job) {
@@ -164,6 +169,14 @@ std::optional<Job> find_job(std::uint32_t job) {
   return found;
 }
 
+std::optional<std::uint32_t> component_of(std::uint32_t leader, int group) {
+  std::optional<std::uint32_t> found;
+  with_records(leader, 0, [&](const slurm_job_info_t& info) {
+    if (info.het_job_id == leader && static_cast<int>(info.het_job_offset) == group) found = info.job_id;
+  });
+  return found;
+}
+
 std::vector<Job> jobs_of(uid_t user) {
   job_info_msg_t* answer = nullptr;
   if (slurm_load_job_user(&answer, user, SHOW_ALL) != SLURM_SUCCESS) refuse("list your jobs");
@@ -184,6 +197,20 @@ Allocation load_allocation(std::uint32_t job) {
   });
   if (allocation.nodes.empty()) fail("job {} is not running; squeue --me lists your jobs", job);
   return allocation;
+}
+
+bool has_heard_from(const std::vector<std::string>& nodes) {
+  node_info_msg_t* answer = nullptr;
+  std::string only = nodes.size() == 1 ? nodes[0] : "";
+  const int status = only.empty() ? slurm_load_node(0, &answer, SHOW_ALL)
+                                  : slurm_load_node_single(&answer, only.data(), SHOW_ALL);
+  if (status != SLURM_SUCCESS) return true;  // A site may keep its node list private.
+  const Owned<node_info_msg_t> owned(answer, slurm_free_node_info_msg);
+  return std::none_of(answer->node_array, answer->node_array + answer->record_count,
+                      [&](const node_info_t& node) {
+                        return (node.node_state & NODE_STATE_BASE) == NODE_STATE_UNKNOWN &&
+                               contains(nodes, text_of(node.name));
+                      });
 }
 
 std::vector<LiveStep> live_steps(std::uint32_t job) {

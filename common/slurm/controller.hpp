@@ -44,10 +44,15 @@ struct LiveStep {
 };
 
 std::optional<Job> find_job(std::uint32_t job);
+/// The id of a heterogeneous job's component; nothing if `leader` has no such.
+std::optional<std::uint32_t> component_of(std::uint32_t leader, int group);
 std::vector<Job> jobs_of(uid_t user);
 
 /// Fails unless the job is running.
 Allocation load_allocation(std::uint32_t job);
+
+/// False for a few moments after the controller starts. It then refuses a step that names those nodes.
+bool has_heard_from(const std::vector<std::string>& nodes);
 
 std::vector<LiveStep> live_steps(std::uint32_t job);
 

@@ -76,6 +76,13 @@ void reset(const char* name) {
   exports().reset(exports().options, name);
 }
 
+void reread_plugins_options() {
+  auto* reread = exported<int()>("spank_process_env_options");
+  if (reread == nullptr || reread() != 0) {
+    fail("this srun does not let a plugin reach all components; ask your administrator for a newer steplace");
+  }
+}
+
 int error_status() {
   const int* status = exported<int>("error_exit");
   return status != nullptr ? *status : 1;

@@ -23,6 +23,9 @@ void set(const char* name, const std::string& value);
 void set_flag(const char* name);
 void reset(const char* name);
 
+/// Has srun take the SPANK options from its environment once more, as it does for each component.
+void reread_plugins_options();
+
 /// The status with which srun exits on an error (SLURM_EXIT_ERROR).
 int error_status();
 

@@ -20,6 +20,7 @@
 namespace steplace {
 namespace {
 
+constexpr Micros kFirstPause = 100;
 constexpr unsigned kLongestCancelSeconds = 5;
 
 std::optional<Tenancy> tenancy;
@@ -49,9 +50,10 @@ std::optional<Pass> wait_to_enter(const Pass& pass) {
   using std::chrono::microseconds;
   using std::chrono::steady_clock;
   const auto deadline = steady_clock::now() + microseconds(kGateWait);
-  for (Micros pause = 100;; pause = std::min(pause * 2, 20 * kMillisecond)) {
+  for (Micros pause = kFirstPause;; pause = std::min(pause * 2, 20 * kMillisecond)) {
     auto rival = tenancy->try_to_enter(pass);
     if (!rival || steady_clock::now() >= deadline) return rival;
+    if (pause == kFirstPause) slurm_verbose("steplace: waits at the gate for step %d", rival->step);
     std::this_thread::sleep_for(microseconds(pause));
   }
 }

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "common/base/look.hpp"
 #include "spank/node/bindings.hpp"
 #include "spank/node/following.hpp"
 #include "spank/node/gate.hpp"
@@ -27,7 +28,7 @@ void prepare_task(spank_t spank, const Settings& settings) {
   const auto text = step_variable(spank, kOrdersVariable);
   if (!text) return arrange_following(spank, std::nullopt, settings);
   spank_unsetenv(spank, kOrdersVariable);
-  const Orders orders = decode_orders(*text);
+  Orders orders = decode_orders(*text, item<std::uint32_t>(spank, S_JOB_ID));
   // They may have come down from an outer step, through a node without the plugin.
   if (orders.job != item<std::uint32_t>(spank, S_JOB_ID) ||
       orders.step != static_cast<int>(item<std::uint32_t>(spank, S_JOB_STEPID))) {
@@ -38,6 +39,8 @@ void prepare_task(spank_t spank, const Settings& settings) {
   }
   for (const auto& name : orders.variables_to_unset) spank_unsetenv(spank, name.c_str());
 
+  // The task has to run even if the state folder hangs on its node. It is then not recorded.
+  if (!look_for(orders.ledger_folder, ".").has_value()) orders.ledger_folder = "/dev/null";
   bind_and_record(spank, orders);
   arrange_following(spank, orders, settings);
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/format.hpp"
 #include "common/base/lists.hpp"
@@ -11,6 +12,7 @@
 #include "common/base/text.hpp"
 #include "common/placement/amounts.hpp"
 #include "common/request/launchers.hpp"
+#include "common/slurm/controller.hpp"
 #include "common/slurm/host_list.hpp"
 #include "common/slurm/site.hpp"
 #include "common/slurm/srun_options.hpp"
@@ -27,14 +29,44 @@ int count_of(const char* option) {
   return std::max(parse_int(text_of(option)).value_or(0), 0);
 }
 
-/// The command and what follows it. S_JOB_ARGV fails before the step is created.
+/// The words of srun's command line between two colons, which stand for one component or, with a list in
+/// --het-group, for several. S_JOB_ARGV fails before the step is created.
+struct Clause {
+  std::vector<std::string> options;
+  std::vector<std::string> command;
+  /// Where the next clause starts in `srun_words`; 0 if there is none.
+  int next = 0;
+  int components_left = 0;
+};
+
+Clause& clause() {
+  static auto* const current = new Clause;
+  return *current;
+}
+
+/// The value of the last option that starts with `name`, as srun takes abbreviations.
+std::string typed_value(const std::vector<std::string>& options, std::string_view name) {
+  const auto pieces = split(join(options, " "), " =");
+  const auto option = std::find_if(pieces.rbegin(), pieces.rend(),
+                                   [&](const auto& piece) { return piece.starts_with(name); });
+  return option == pieces.rend() || option == pieces.rbegin() ? "" : *std::prev(option);
+}
+
+Clause read_clause(int start) {
+  const auto words = srun_words();
+  const auto command = words.begin() + std::clamp(start + optind, 0, length(words));
+  const auto end = std::find(command, words.end(), ":");
+  Clause read{{words.begin() + std::min(start, length(words)), command}, {command, end}};
+  read.next = end == words.end() ? 0 : static_cast<int>(end - words.begin());
+  const std::string groups = typed_value(read.options, "--het") + typed_value(read.options, "--pack-g");
+  read.components_left = groups.empty() || srun::raw_value("het-group").empty()
+                             ? 1
+                             : length(expand_hosts(groups[0] == '[' ? groups : "[" + groups + "]"));
+  return read;
+}
+
 const std::vector<std::string>& command_words() {
-  static const auto words = [] {
-    auto all = srun_words();
-    all.erase(all.begin(), all.begin() + std::clamp(optind, 0, length(all)));
-    return all;
-  }();
-  return words;
+  return clause().command;
 }
 
 std::string program_name() {
@@ -44,11 +76,7 @@ std::string program_name() {
 /// srun drops the option if it does not suit the node count, which it takes from -w once the job's is set
 /// aside.
 int typed_tasks_per_node() {
-  auto words = srun_words();
-  words.resize(words.size() - command_words().size());
-  const auto pieces = split(join(words, " "), " =");
-  const auto option = std::find(pieces.rbegin(), pieces.rend(), "--ntasks-per-node");
-  return option == pieces.rend() || option == pieces.rbegin() ? 0 : parse_int(*std::prev(option)).value_or(0);
+  return parse_int(typed_value(clause().options, "--ntasks-per-node")).value_or(0);
 }
 
 void merge(Gres& into, const Gres& more) {
@@ -157,11 +185,42 @@ std::optional<std::uint32_t> enclosing_job() {
   return job > 0 ? std::optional<std::uint32_t>(job) : std::nullopt;
 }
 
-bool is_heterogeneous() {
+Component next_component() {
+  static int highest_group = -1;
+  if (clause().components_left <= 0) clause() = read_clause(clause().next);
+  Component component;
   // srun reads --het-group by itself, and never marks it as set.
-  const auto groups = split(srun::raw_value("het-group"), ",-");
-  return contains(command_words(), ":") ||
-         any_of(groups, [](const auto& group) { return parse_int(group) > 0; });
+  component.group = std::max(parse_int(srun::raw_value("het-group")).value_or(0), 0);
+  component.is_first = highest_group < 0;
+  component.has_next = --clause().components_left > 0 || clause().next != 0;
+  component.is_in_order = component.group > highest_group;
+  highest_group = std::max(highest_group, component.group);
+  return component;
+}
+
+std::optional<std::uint32_t> announced_job(int group, std::uint32_t member) {
+  const auto id_of = [](int some) {
+    // An srun that makes the job itself uses the old name.
+    const auto id = environment(formatted("SLURM_JOB_ID_HET_GROUP_{}", some));
+    return parse_int(id ? *id : environment(formatted("SLURM_JOB_ID_PACK_GROUP_{}", some)).value_or(""));
+  };
+  // The variables also leak into jobs that a heterogeneous one submits.
+  for (int some = 0; id_of(some); ++some) {
+    if (id_of(some) == static_cast<int>(member)) return id_of(group);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint32_t> job_of(const Component& component, bool may_ask) {
+  const auto leader = enclosing_job();
+  if (!leader || (component.group == 0 && !component.is_one_of_several())) return leader;
+  if (const auto job = announced_job(component.group, *leader)) return job;
+  return may_ask ? controller::component_of(*leader, component.group) : std::nullopt;
+}
+
+void refuse_async() {
+  if (!srun::is_set("async")) return;
+  fail("cannot follow a step that outlives its srun; drop --async, and end the line with & instead");
 }
 
 bool is_mpi_daemon() {

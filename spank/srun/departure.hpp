@@ -1,11 +1,28 @@
 #pragma once
 
+#include <string>
+
 #include "common/ledger/ledger.hpp"
 
 namespace steplace {
 
-/// Tells the ledger that this srun is exiting. After a failure its step may live on, or be leaked: with
-/// `check`, the nodes are freed only once the controller no longer has the step.
-void depart(Ledger& ledger, int exit_status, bool check);
+struct Departure {
+  int exit_status = 0;
+  /// False for an srun whose job ends with it.
+  bool job_goes_on = true;
+  /// Whether srun failed to create the step on the nodes that we picked.
+  bool failed_to_create = false;
+  /// Whether the step has spent time in the queue.
+  bool has_queued = false;
+  /// False under --immediate.
+  bool is_patient = true;
+};
+
+/// Tells the ledger that this srun is exiting. After a failure its step may live on, or be leaked, so the
+/// nodes are freed only once the controller no longer has the step.
+///
+/// If the failure was not the step's own, it keeps its place and the cause is returned: srun is to start
+/// over.
+std::string depart(Ledger& ledger, const Departure& departure);
 
 }  // namespace steplace

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 
@@ -9,6 +10,8 @@
 
 namespace steplace {
 namespace {
+
+constexpr std::array kCancelling{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 
 std::atomic<int> caught{0};
 std::atomic<const Doorbell*> own_doorbell{nullptr};
@@ -29,7 +32,7 @@ InterruptibleWait::InterruptibleWait(const Doorbell& doorbell) : doorbell_(&door
   struct sigaction ours {};
   ours.sa_handler = on_signal;
   ours.sa_flags = SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
+  for (const int signal : kCancelling) {
     sigaction(signal, &ours, &replaced_.emplace_back(signal, ours).second);
     sigdelset(&while_asleep_, signal);
   }
@@ -47,7 +50,13 @@ void InterruptibleWait::sleep(Micros longest) const {
 }
 
 int InterruptibleWait::signal() {
-  return caught != 0 ? caught.load() : srun::pending_signal();
+  if (caught != 0) return caught;
+  sigset_t blocked;
+  sigpending(&blocked);
+  for (const int signal : kCancelling) {
+    if (sigismember(&blocked, signal) == 1) return signal;
+  }
+  return srun::pending_signal();
 }
 
 }  // namespace steplace

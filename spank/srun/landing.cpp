@@ -1,7 +1,10 @@
 #include "spank/srun/landing.hpp"
 
+#include <set>
+
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
+#include "common/base/stall.hpp"
 #include "common/ledger/ancestry.hpp"
 #include "common/queue/floor.hpp"
 #include "common/queue/life_cycle.hpp"
@@ -17,6 +20,14 @@ std::string find_conflict(const State& state, const Floor& floor, const Step& st
     }
   }
   return "";
+}
+
+/// False once the job has grown.
+bool knows_all(const Allocation& allocation, const NamedMap& map) {
+  std::set<std::string_view> unknown;
+  for (const NamedRun& run : map) unknown.insert(run.node);
+  for (const Node& node : allocation.nodes) unknown.erase(node.name);
+  return unknown.empty();
 }
 
 Orders orders_for(const State& state, const Floor& floor, const Step& step) {
@@ -66,8 +77,11 @@ Pass pass_for(const State& state, const Step& step, const Orders& orders) {
 
 std::optional<Landing> land(Ledger& ledger, const Application& application, int id, const NamedMap& map) {
   Landing landing;
-  const bool exists = ledger.update([&](Changes& changes) {
+  bool has_new_node = false;
+  const auto enter = [&](Changes& changes) {
     const State& state = changes.state();
+    has_new_node = !has_new_node && !knows_all(state.allocation, map);
+    if (has_new_node) return;
     const Step* mine = ledger.own_step(state);
     if (mine == nullptr || !mine->request.owner.signed_in) {
       mine = state.find(application.submit_late(ledger, changes));
@@ -75,16 +89,17 @@ std::optional<Landing> land(Ledger& ledger, const Application& application, int 
     const RankMap ranks = with_indexes(map, state.allocation, "Slurm");
     const Floor floor(state, changes.time());
     landing.conflict = find_conflict(state, floor, *mine, ranks);
-    if (!landing.conflict.empty()) {
-      send_back(changes, *mine);
-      return;
-    }
+    if (!landing.conflict.empty()) return;
     start(changes, *mine, id, ranks);
     landing.orders = orders_for(state, floor, *mine);
     landing.pass = pass_for(state, *mine, landing.orders);
     if (application.options().show_map) landing.map_lines = describe(ranks, state.allocation);
-  });
-  if (!exists) return std::nullopt;
+  };
+  if (!ledger.update(enter)) return std::nullopt;
+  if (has_new_node) {
+    ledger.check_job();
+    if (!ledger.update(enter)) return std::nullopt;
+  }
   landing.orders.ledger_folder = ledger.folder();
   landing.orders.print_bindings = application.options().report_bindings;
   landing.orders.confine = application.options().confine;
@@ -92,6 +107,7 @@ std::optional<Landing> land(Ledger& ledger, const Application& application, int 
 }
 
 NamedMap ask_for_map(std::uint32_t job, int id, bool heterogeneous) {
+  const StallWatch watch(Stall::Cause::controller, "");
   NamedMap map;
   if (heterogeneous) {
     for (const auto& part : controller::live_steps(job)) {

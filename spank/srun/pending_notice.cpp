@@ -2,28 +2,41 @@
 
 #include "common/base/background.hpp"
 #include "common/base/format.hpp"
+#include "common/base/stall.hpp"
 #include "common/ledger/journal.hpp"
 #include "common/queue/explain.hpp"
+#include "common/slurm/pending_step.hpp"
 #include "spank/guard.hpp"
 #include "spank/spank.hpp"
 
 namespace steplace {
 namespace {
 
-void say_why(const std::string& ledger_folder, Ticket ticket) {
+constexpr Micros kLongestPause = 16 * kSecond;
+
+void look_after(const std::string& ledger_folder, Ticket ticket, bool speaks,
+                const srun::PendingStep& pending) {
   const auto state = Journal::read(ledger_folder);
   const Step* step = state ? state->find(ticket) : nullptr;
   if (step == nullptr) return;
-  tell(formatted("step {} {}", step->request.name, explain(*state, Floor(*state, now()), *step).sentence()));
+  const Reason reason = explain(*state, Floor(*state, now()), *step);
+  if (speaks) tell(formatted("step {} {}", step->request.name, reason.sentence()));
+  if (reason.blockers.empty() && !step->progress.map.empty()) pending.wake();
 }
 
 }  // namespace
 
-PendingNotice::PendingNotice(const std::string& ledger_folder, Ticket ticket, Micros delay)
-    : thread_(background_thread([ledger_folder, ticket, delay, cancelled = cancelled_.get_future()] {
-        if (cancelled.wait_for(std::chrono::microseconds(delay)) == std::future_status::ready) return;
-        guarded([&] { say_why(ledger_folder, ticket); }, tell_error);
-      })) {}
+PendingNotice::PendingNotice(const std::string& ledger_folder, Ticket ticket, Micros delay, bool speaks)
+    : thread_(background_thread(
+          [=, pending = srun::PendingStep(), cancelled = cancelled_.get_future()]() mutable {
+            ignore_stalls_of_this_thread();
+            while (cancelled.wait_for(std::chrono::microseconds(delay)) != std::future_status::ready) {
+              guarded([&] { look_after(ledger_folder, ticket, speaks, pending); },
+                      [&](const std::string& error) { speaks ? tell_error(error) : void(); });
+              speaks = false;
+              delay = std::min(delay * 2, kLongestPause);
+            }
+          })) {}
 
 PendingNotice::~PendingNotice() {
   cancelled_.set_value();

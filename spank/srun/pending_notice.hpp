@@ -8,11 +8,12 @@
 
 namespace steplace {
 
-/// Says why Slurm holds a step back, unless it is destroyed first. srun itself is blocked in its request by
-/// then.
+/// Looks after a step that Slurm holds back, unless it is destroyed first; srun itself is blocked by then.
+/// With `speaks` it says why. While no step is in the way, it has srun ask again now and then, as the step
+/// keeps its nodes from others.
 class PendingNotice {
  public:
-  PendingNotice(const std::string& ledger_folder, Ticket ticket, Micros delay);
+  PendingNotice(const std::string& ledger_folder, Ticket ticket, Micros delay, bool speaks);
   PendingNotice(const PendingNotice&) = delete;
   PendingNotice& operator=(const PendingNotice&) = delete;
   ~PendingNotice();

@@ -1,26 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <optional>
 
 #include "common/config/settings.hpp"
-#include "common/ledger/ledger.hpp"
-#include "common/ledger/mark.hpp"
-#include "spank/srun/application.hpp"
 #include "spank/srun/command_line.hpp"
 #include "spank/srun/lookout.hpp"
-#include "spank/srun/pending_notice.hpp"
+#include "spank/srun/part.hpp"
 #include "spank/srun/restart.hpp"
-#include "spank/srun/steering.hpp"
+#include "spank/srun/stall_response.hpp"
 
 namespace steplace {
 
 /// The plugin's part in one run of srun, from its options to its exit.
-///
-/// A step without our options looks for a ledger three times: before it is created, before it is launched,
-/// and at exit. The srun that starts a ledger creates the file before it lists the live steps. So whichever
-/// of the two is later sees the other, and until there is a ledger a plain step writes nothing and asks
-/// nothing.
 class Session {
  public:
   explicit Session(Settings settings);
@@ -32,31 +25,22 @@ class Session {
   void finish(int exit_status);
 
  private:
-  void read_options();
-  void check_usable() const;
-  bool find_ledger(bool may_start);
-  void queue_up();
-  void land_step(int id);
-  template <typename Work>
-  void sparing_plain_steps(const Work& work);
+  void check_usable(const Options& options, const Component& component) const;
+  void add_part(const Options& options, const Component& component);
+  [[noreturn]] void start_over(std::uint32_t job, const std::string& step, const std::string& cause) const;
 
   Settings settings_;
   int pid_;
   Restart restart_;
   Lookout lookout_;
   InheritedNodeCount inherited_nodes_;
-  Options options_;
-  int components_ = 0;
-  /// False for an srun that runs no step of a job, or that has had to do without its ledger.
-  bool takes_part_ = false;
+  StallResponse stall_response_;
   bool makes_allocation_ = false;
-  std::optional<std::uint32_t> job_;
-  std::optional<Mark> mark_;
-  std::optional<Ledger> ledger_;
-  std::optional<Application> application_;
-  std::optional<Steering> steering_;
-  std::optional<PendingNotice> notice_;
-  std::string shelf_;
+  /// Whether it is up to srun to create the step.
+  bool is_being_created_ = false;
+  bool is_launching_ = false;
+  /// None for an srun that runs no step of a job.
+  std::list<Part> parts_;
 };
 
 }  // namespace steplace

@@ -147,15 +147,17 @@ void Steering::before_creation() const {
   if (takes_all_cpus()) ask_for_all_cpus();
 }
 
-void Steering::before_launch(Orders& orders) const {
+void Steering::before_launch(Orders& orders, bool is_whole_step) const {
   const SrunFlags& flags = application_->flags();
   const Step& step = grant_.step;
-  if (needs_arbitrary()) setenv(kPmiMappingVariable, pmi_process_mapping(step.progress.map).c_str(), 1);
+  if (needs_arbitrary() && is_whole_step) {
+    setenv(kPmiMappingVariable, pmi_process_mapping(step.progress.map).c_str(), 1);
+  }
   if (needs_arbitrary() && flags.arbitrary.empty()) {
     // The nodes bind by the launch's distribution, which may have the socket level that `arbitrary` lacks.
     const std::string distribution = flags.distribution.empty() ? "block" : flags.distribution;
     srun::set("distribution", distribution);
-    setenv("SLURM_DISTRIBUTION", distribution.c_str(), 1);
+    orders.variables_to_set["SLURM_DISTRIBUTION"] = distribution;
   }
   if (application_->options().steers()) {
     // srun would take these for a nested step's own options, and fail or put all of its ranks on one CPU.
@@ -167,7 +169,7 @@ void Steering::before_launch(Orders& orders) const {
 
   if (takes_all_cpus() && flags.has_cpus_per_task) {
     srun::set("cpus-per-task", std::to_string(flags.demand.cpus_per_task));
-    setenv("SLURM_CPUS_PER_TASK", std::to_string(flags.demand.cpus_per_task).c_str(), 1);
+    orders.variables_to_set["SLURM_CPUS_PER_TASK"] = std::to_string(flags.demand.cpus_per_task);
   }
   orders.binder = binder();
   if (orders.binder == Binder::slurm) return;

@@ -20,7 +20,8 @@ class Steering {
   void before_creation() const;
 
   /// srun reads its options once more for the launch. Those that only the controller must not see go back in.
-  void before_launch(Orders& orders) const;
+  /// Unless the step has a single component, srun works from copies by then, and only `orders` counts.
+  void before_launch(Orders& orders, bool is_whole_step) const;
 
  private:
   [[nodiscard]] bool needs_arbitrary() const;

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
@@ -12,6 +13,7 @@
 #include "common/queue/scheduler.hpp"
 #include "spank/spank.hpp"
 #include "spank/srun/interruption.hpp"
+#include "spank/srun/keeper.hpp"
 
 namespace steplace {
 namespace {
@@ -115,8 +117,10 @@ std::optional<Grant> Waiter::wait(std::optional<int> patience, bool quiet) {
     if (InterruptibleWait::signal() != 0) break;
 
     const bool is_due = now() >= due;
-    if ((is_due || ledger_->has_news_of(ticket_) || ledger_->patrol_if_due()) && !visit(is_due)) {
-      return std::nullopt;
+    if (is_due || ledger_->has_news_of(ticket_) || ledger_->patrol_if_due()) {
+      // Until the holders are back in a new ledger, it has their nodes as merely in use.
+      if (!ledger_->is_intact()) std::this_thread::sleep_for(std::chrono::microseconds(kRestoreTime));
+      if (!visit(is_due)) return std::nullopt;
     }
     if (!grant_ && is_due && due == say_at) {
       tell(formatted("step {} {}", application_->flags().name, reason_.sentence()));

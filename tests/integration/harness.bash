@@ -22,7 +22,7 @@ fail() {
   trap - ERR
   echo "FAILED: $*" >&2
   if [[ ${SLURM_JOB_ID:-} ]]; then
-    steplace status --all | tail -n 20 >&2 || true
+    timeout 10 steplace status --all | tail -n 20 >&2 || true
     tail -n 5 ./*.err >&2 2>/dev/null || true
   fi
   exit 1
@@ -145,7 +145,7 @@ nodes_of() {
 }
 
 has_tasks() {
-  (($(grep -cs "^start $1 " tasks.log) == $2))
+  [[ $(grep -cs "^start $1 " tasks.log || true) == "$2" ]]
 }
 
 # The names of the steps, in the order in which they started.

@@ -3,11 +3,14 @@
 # shellcheck source=tests/integration/harness.bash
 source "$(dirname "${BASH_SOURCE[0]}")/harness.bash"
 
+# shellcheck disable=SC2034 # for the tests
+LEDGERS=/run/steplace/ledgers
+BLIND_CONF=/run/steplace/without-plugin.conf
+
 # without_plugin COMMAND...: its sruns do not load the plugin. The nodes still do.
 without_plugin() {
-  local conf=$STEPLACE_SANDBOX/without-plugin.conf
-  [[ -e $conf ]] || sed 's|^PlugStackConfig=.*|PlugStackConfig=/dev/null|' "$SLURM_CONF" >"$conf"
-  SLURM_CONF=$conf "$@"
+  [[ -e $BLIND_CONF ]] || sed 's|^PlugStackConfig=.*|PlugStackConfig=/dev/null|' "$SLURM_CONF" >$BLIND_CONF
+  SLURM_CONF=$BLIND_CONF "$@"
 }
 
 # on_node NODE COMMAND...: starts COMMAND on that node's host, in no step, as ssh would. It has our
@@ -38,12 +41,71 @@ clock() {
   echo $((${EPOCHREALTIME/[.,]/} / 1000))
 }
 
-# expect_start_within SECONDS NAME: from now, and by the task's own clock. PATIENCE stretches it, for a machine
-# that has other work.
+# expect_within LIMIT MILLISECONDS: the limit is for an idle machine, and grows with the load on it.
+expect_within() {
+  local load
+  read -r load _ </proc/loadavg
+  (($2 <= $1 * (1 + ${load%.*} / $(nproc)))) || fail "it took $2 ms, which is more than $1"
+}
+
+# expect_start_within SECONDS NAME: from now, and by the task's own clock.
 expect_start_within() {
   local from started
   from=$(clock)
   await has_started "$2"
   started=$(awk -v name="$2" '$1 == "start" && $2 == name {print substr($5, 1, length($5) - 3); exit}' tasks.log)
-  ((started - from <= $1 * 1000 * ${PATIENCE:-1})) || fail "$2 started only after $((started - from)) ms"
+  expect_within $(($1 * 1000)) $((started - from))
+}
+
+is_exclusive() {
+  [[ $(steps ".name == \"$1\"" .exclusive) == true ]]
+}
+
+stop_controller() {
+  local pid
+  pid=$(<"$STEPLACE_SANDBOX/slurmctld.pid")
+  kill "$pid"
+  await is_gone "$pid"
+}
+
+start_controller() {
+  PATH=$PATH:/usr/sbin setsid --fork slurmctld -D </dev/null &>/dev/null
+  await squeue &>/dev/null
+}
+
+# stop_slurmd NODE: its steps live on. A shell stays on the node, to start it again.
+stop_slurmd() {
+  local old
+  old=$(<"$STEPLACE_SANDBOX/$1.pid")
+  rm -f "$1.restart"
+  # shellcheck disable=SC2016 # for the shell on the node
+  PATH=$PATH:/usr/sbin on_node "$1" bash -c \
+    'until [[ -e $0.restart ]]; do sleep 0.03; done; exec slurmd -D -N "$0" 2>/dev/null' "$1"
+  kill "$old"
+  await is_gone "$old"
+}
+
+start_slurmd() {
+  touch "$1.restart"
+  await answers "$1"
+}
+
+restart_slurmd() {
+  stop_slurmd "$1"
+  start_slurmd "$1"
+}
+
+answers() {
+  SLURM_STEPLACE_PROBE=1 srun -J steplace-probe --overlap -N1 -n1 -w "$1" true 2>/dev/null
+}
+
+# leak_a_step NAME SRUN FLAGS...: its srun is killed between the step's creation and its launch.
+leak_a_step() {
+  printf '#!/bin/bash\n: >created\nsleep 99\n' >prolog
+  chmod +x prolog
+  set -m
+  launch "$@" --prolog=./prolog
+  set +m
+  await test -e created
+  kill -KILL -- "-${SRUN_PID[$1]}"
 }

@@ -64,7 +64,6 @@ test_later_component_of_a_tracked_heterogeneous_job() {
   in_sandbox -N2
   expect_equal "n1 n2 n2" "$(salloc --quiet -N1 : -N1 bash -ec \
     'srun --node-exclusive hostname; srun --het-group=1 hostname; srun --het-group=1 --track-steps hostname' 2>&1 | xargs)"
-  expect_error "cannot place a heterogeneous step" salloc --quiet -N1 : -N1 srun --het-group=1 --node-exclusive true
 }
 
 run_test "$@"

@@ -1,0 +1,45 @@
+#include "common/slurm/pending_step.hpp"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
+
+namespace steplace::srun {
+namespace {
+
+int option_of(int socket, int name) {
+  int value = 0;
+  socklen_t size = sizeof value;
+  return getsockopt(socket, SOL_SOCKET, name, &value, &size) == 0 ? value : 0;
+}
+
+std::set<int> tcp_sockets() {
+  std::set<int> sockets;
+  for (const auto& name : list_folder("/proc/self/fd")) {
+    const int descriptor = parse_int(name).value_or(-1);
+    if (option_of(descriptor, SO_PROTOCOL) == IPPROTO_TCP) sockets.insert(descriptor);
+  }
+  return sockets;
+}
+
+}  // namespace
+
+PendingStep::PendingStep() : older_sockets_(tcp_sockets()) {}
+
+void PendingStep::wake() const {
+  auto sockets = tcp_sockets();
+  std::erase_if(sockets, [&](int socket) { return older_sockets_.contains(socket); });
+  // With a second one, srun is talking to the controller.
+  if (sockets.size() != 1 || option_of(*sockets.begin(), SO_ACCEPTCONN) == 0) return;
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  if (getsockname(*sockets.begin(), address, &size) != 0) return;
+  // It listens on the wildcard address, which as a destination means this host.
+  const Descriptor caller(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  static_cast<void>(connect(caller.get(), address, size));
+}
+
+}  // namespace steplace::srun

@@ -1,0 +1,212 @@
+#!/bin/bash
+# Steps from sruns on four nodes, under a seeded mix of faults. docs/faults.md says what is judged.
+# CHAOS_STEPS and CHAOS_SEED choose the run.
+# These tests are slow.
+# shellcheck source=tests/integration/mishaps.bash
+source "$(dirname "$0")/mishaps.bash"
+
+STEPS=${CHAOS_STEPS:-240}
+SEED=${CHAOS_SEED:-1}
+WORKERS=16
+CHAOS_TASK=$TESTS/integration/chaos-task
+# Only a long run has the faults that take Slurm a minute: a time limit, and a restart of the controller, which
+# then misses the end of a step.
+LONG_RUN=$((STEPS >= 2000))
+LONGEST_STANDSTILL=$((LONG_RUN ? 400 : 150))
+
+SHAPES=("-N1 -n1" "-N1 -n1" "-N1 -n1 -c1" "-N1 -n1 --overlap" "-N1 -n2 --exact" "-N2 -n2 -c1" "-N1 -n1 -w n2"
+  "-N3 -n3 --overlap")
+EXTRAS=(--track-steps --queue-lane=lane:3 --rank0=n3 --placement=pack --nice=5 --time=9)
+HARMS=(kill kill_group interrupt terminate ctrl_z sigstop scancel leak failed_create)
+
+pause() {
+  read -rt "$1" <>silence || true
+}
+
+# do_harm HARM PID NAME: the srun may be waiting, starting, running or gone by then.
+do_harm() {
+  pause "0.$((RANDOM % 3))$((RANDOM % 10))"
+  case $1 in
+    kill) kill -KILL "$2" ;;
+    kill_group) kill -KILL -- "-$2" ;;
+    interrupt) kill -INT -- "-$2" && pause 0.02 && kill -INT -- "-$2" ;;
+    terminate) kill -TERM "$2" ;;
+    ctrl_z) kill -TSTP -- "-$2" && pause "$((RANDOM % 2)).5" && kill -CONT -- "-$2" ;;
+    sigstop) kill -STOP "$2" && pause "$((RANDOM % 2)).5" && kill -CONT "$2" ;;
+    scancel) squeue -hs -o '%i %j' | awk -v name="$3" '$2 == name {print $1}' | xargs -r scancel ;;
+  esac
+}
+
+# Adds a line to steps.log:  NAME HARM STATUS calm|troubled
+run_step() {
+  local name=p$1 harm=none beats=$((RANDOM % 3)) words=() child=() prefix=() status=0 before after pid
+  read -ra words <<<"${SHAPES[RANDOM % ${#SHAPES[@]}]}"
+  if ((RANDOM % 3)); then name=x$1 words+=(--node-exclusive); fi
+  if ((RANDOM % 5 == 0)) && [[ ${words[*]} != *-w* ]]; then words+=("${EXTRAS[RANDOM % ${#EXTRAS[@]}]}"); fi
+  case $((RANDOM % 100)) in
+    [0-9]) harm=${HARMS[RANDOM % ${#HARMS[@]}]} beats=8 ;;
+    1[01]) harm=no_plugin name=p$1 words=(-N2 -n2 --overlap) prefix=(env "SLURM_CONF=$BLIND_CONF") ;;
+    1[23]) name=x$1 words=(-N1 -n1 --node-exclusive) child=(env ROLE=child srun -J child -n1 "$CHAOS_TASK" "$name" 1) ;;
+  esac
+  if ((LONG_RUN)) && [[ $1 == 0_50 ]]; then
+    harm=time_limit name=x$1 beats=99999 words=(-N1 -n1 -w n4 --time=1 --node-exclusive) child=() prefix=()
+  fi
+  [[ $harm != leak ]] || words+=(-o /proc/missing/x)
+  [[ $harm != failed_create ]] || words+=(--time=9999)
+
+  read -r before <trouble
+  "${prefix[@]}" srun -J "$name" "${words[@]}" "$CHAOS_TASK" "$name" $beats "${child[@]}" 2>"errors/$name" &
+  pid=$!
+  if [[ " ${HARMS[*]} " == *" $harm "* ]]; then do_harm "$harm" $pid "$name" 2>/dev/null || true; fi
+  wait -f $pid 2>/dev/null || status=$?
+  read -r after <trouble
+  if ((before == after && after % 2 == 0)); then after=calm; else after=troubled; fi
+  echo "$name $harm $status $after" >>steps.log
+}
+
+# shellcheck disable=SC2153 # WORKER comes from the environment
+work() {
+  local number
+  RANDOM=$((SEED * 100 + WORKER))
+  set -m
+  for ((number = 0; number * WORKERS + WORKER < STEPS; ++number)); do run_step "${WORKER}_$number"; done
+}
+
+lose_ledger() {
+  mv "$(ledger_folder)" "$LEDGERS/lost.$RANDOM.$SECONDS"
+  await test -s "$(ledger_folder)/journal.jsonl"
+  sleep 1.5
+}
+
+# append_under_the_lock TEXT, as only the lock's holder can leave a torn line.
+append_under_the_lock() {
+  perl -MFcntl -e 'open(F, ">>", $ARGV[0]) and fcntl(F, F_SETLKW, $_ = pack("s x62", F_WRLCK)) or die $!;
+    syswrite(F, $ARGV[1])' "$(ledger_folder)/journal.jsonl" "$1"
+}
+
+strike() {
+  case $1 in
+    restart_controller) stop_controller && start_controller && await answers n1 ;;
+    restart_slurmd) restart_slurmd "n$((RANDOM % 4 + 1))" ;;
+    torn_line) append_under_the_lock '{"event":"ended","tick' ;;
+    lost_ledger) lose_ledger ;;
+    garbage) append_under_the_lock $'garbage\n' && sleep 0.2 && lose_ledger ;;
+    full_folder) { cat /dev/zero >$LEDGERS/filler || sleep 0.2; } 2>/dev/null && rm $LEDGERS/filler ;;
+    shrink) scontrol update JobId="$SLURM_JOB_ID" NodeList='n[1-9]' >/dev/null ;;
+    node_down) scontrol update NodeName=n9 State=DOWN Reason=chaos ;;
+    suspend) scontrol suspend "$SLURM_JOB_ID" && sleep 1 && scontrol resume "$SLURM_JOB_ID" ;;
+  esac
+}
+
+# The faults of the whole job, in order.
+plan() {
+  local kinds=(restart_slurmd torn_line lost_ledger) number
+  if ((EUID == 0)); then kinds+=(full_folder); fi
+  echo "${kinds[@]}"
+  if ((LONG_RUN)); then kinds+=(garbage); fi
+  for ((number = 1; number <= STEPS / 250; ++number)); do
+    echo "${kinds[RANDOM % ${#kinds[@]}]}"
+    if ((number % 8 == 0)); then echo restart_controller suspend; fi
+  done
+  echo shrink node_down
+}
+
+await_steps() {
+  local count=0 moved=$SECONDS last=0
+  until count=$(wc -l <steps.log) && ((count >= $1)); do
+    if ((count > last)); then last=$count moved=$SECONDS; fi
+    ((SECONDS - moved < LONGEST_STANDSTILL)) || fail "no step has ended since step $count: $(cat n?.log; pgrep -a srun)"
+    pause 0.1
+  done
+}
+
+# `trouble` is odd while a fault lasts.
+set_trouble() {
+  echo "$1" >trouble.new
+  mv trouble.new trouble
+}
+
+# Each node has mounts of its own, so they all reach this one through the first node's root.
+make_ledgers_fillable() {
+  mkdir small
+  mount -t tmpfs -o "size=$((STEPS * 8 + 4000))k,mode=1777" small small
+  rmdir $LEDGERS
+  ln -s "/proc/1/root$PWD/small" $LEDGERS
+}
+
+test_chaos() {
+  in_job -N10 --conf MessageTimeout=5 --conf EnforcePartLimits=ALL -- --no-kill
+  scontrol update PartitionName=main MaxTime=999
+  if ((EUID == 0)); then make_ledgers_fillable; fi
+  mkdir errors
+  mkfifo silence
+  touch steps.log faults.log
+  set_trouble 0
+  without_plugin true
+  srun --track-steps -N1 -n1 true
+  RANDOM=$SEED
+  plan >plan.txt
+  read -ra faults <<<"$(xargs <plan.txt)"
+  for ((worker = 0; worker < WORKERS; ++worker)); do
+    WORKER=$worker on_node "n$((worker % 4 + 1))" "$TEST_FILE" work
+  done
+  for at in "${!faults[@]}"; do
+    await_steps $(((at + 1) * STEPS / (${#faults[@]} + 3)))
+    set_trouble $((2 * at + 1))
+    strike "${faults[at]}"
+    echo "${faults[at]}" >>faults.log
+    set_trouble $((2 * at + 2))
+  done
+  await_steps "$STEPS"
+  judge
+}
+
+judge() {
+  # Every node is free again, and nothing is left over.
+  timeout "$DEADLINE" srun --node-exclusive -N8 true
+  await no_live_steps
+  expect_no_drained_node
+
+  awk '{ key = $1 " " $2 " " $3; if (!(key in first)) first[key] = $4; last[key] = $4 }
+    END { for (key in first) printf "start %s %s\nend %s %.0f\n", key, first[key], key, last[key] + 1 }' beats.log >tasks.log
+  expect_no_breach
+  expect_equal "" "$(unexplained_failures)"
+  cat $LEDGERS/{lost.*,*/sandbox/*}/journal.jsonl | grep -a '^{"\(steplace_ledger\|event":"ended".*}$\)' |
+    jq -rR 'fromjson? | if .event then "\(.ticket) \(.progress.id // "-") \(.progress.exit_status // "-") \(.request.name)"
+      else "journal" end' >records.log
+  expect_equal "" "$(lost_or_doubled_records | with_errors)"
+
+  echo "seed $SEED: $(wc -l <steps.log) steps and $(grep -c ^start tasks.log) tasks in $SECONDS s, with no breach"
+  echo "$(grep -rl 'is cancelled: n' errors | wc -l) were cancelled at the gate, $(grep -rl 'starts over' errors | wc -l) started over," \
+    "and $(grep -c ' none [1-9][0-9]* troubled' steps.log) failed during a fault of the whole job"
+  { cut -d' ' -f2 steps.log | grep -vx none && cat faults.log; } | sort | uniq -c | xargs
+}
+
+no_live_steps() {
+  [[ -z $(steps true .name) ]]
+}
+
+# A step that nobody harmed succeeds, unless it met one that the queue could not know of.
+unexplained_failures() {
+  awk '$2 == "none" && $3 != 0 && $4 == "calm" {print $1, "failed"}' steps.log | with_errors | grep -v 'is cancelled: n' || true
+}
+
+with_errors() {
+  local name verdict
+  while read -r name verdict; do echo "$name $verdict: $(xargs -d '\n' <"errors/$name")"; done
+}
+
+lost_or_doubled_records() {
+  awk '
+    FILENAME == "records.log" && $1 == "journal" { ++journal; next }
+    FILENAME == "records.log" {
+      if (ticket[journal, $1]++ || ($2 != "-" && id[journal, $2]++)) print $4, "is recorded twice"
+      if ($2 != "-") status[$4] = $3
+      next }
+    FILENAME == "tasks.log" { if ($1 == "start" && $3 ~ /^own.*\/0$/) ++runs[$2]; next }
+    $2 == "none" && $3 == 0 && !runs[$1] { print $1, "never ran" }
+    $2 == "none" && $3 == 0 && $4 == "calm" && status[$1] != "0" { print $1, "is not recorded" }
+    runs[$1] > 1 { print $1, "ran twice" }' records.log tasks.log steps.log
+}
+
+run_test "$@"

@@ -1,0 +1,192 @@
+#!/bin/bash
+# An srun is killed, interrupted or stopped, or its step is ended for it. waiting.sh has the simpler cases.
+# shellcheck source=tests/integration/mishaps.bash
+source "$(dirname "$0")/mishaps.bash"
+
+# A step reads the snapshot under the ledger's lock, and stays there for as long as that is a pipe.
+trap_the_lock() {
+  rm -f trap.fifo
+  mkfifo trap.fifo
+  exec {TRAP}<>trap.fifo
+  ln -f trap.fifo "$(ledger_folder)/snapshot"
+}
+
+is_in_the_trap() {
+  [[ $(find "/proc/$1/fd" -lname '*/snapshot') ]]
+}
+
+# Later steps get past; the one that is in the trap stays until `open_the_trap`.
+close_the_trap_behind() {
+  await is_in_the_trap "${SRUN_PID[$1]}"
+  rm "$(ledger_folder)/snapshot"
+}
+
+open_the_trap() {
+  exec {TRAP}>&-
+}
+
+# As a shell with job control starts it, since the kernel spares other process groups Ctrl-Z.
+in_foreground() {
+  set -m
+  if [[ ${TRAP:-} ]]; then "$@" {TRAP}>&-; else "$@"; fi
+  set +m
+}
+
+catch_in_the_lock() {
+  srun --track-steps true
+  trap_the_lock
+  in_foreground launch "$1" --node-exclusive -n1
+  close_the_trap_behind "$1"
+  in_foreground launch xnext --node-exclusive -n1
+}
+
+test_killed_with_the_lock() {
+  in_job -N1
+  catch_in_the_lock xkilled
+  kill -KILL "${SRUN_PID[xkilled]}"
+  expect_start_within 2 xnext
+  finish xnext
+}
+
+test_interrupted_with_the_lock() {
+  in_job -N1
+  catch_in_the_lock xhung
+  await grep -qs "waits for the state folder: $(ledger_folder) does not answer" xhung.err
+  await grep -qs "waits for the lock on .*journal.jsonl" xnext.err
+  kill -INT "${SRUN_PID[xhung]}"
+  expect_start_within 2 xnext
+  expect_status 130 xhung
+  finish xnext
+}
+
+test_ctrl_z_waits_until_the_lock_is_released() {
+  in_job -N2
+  catch_in_the_lock xstopped
+  kill -TSTP -- "-${SRUN_PID[xstopped]}"
+  await grep -qs "waits for the state folder" xstopped.err
+  open_the_trap
+  await is_stopped "${SRUN_PID[xstopped]}"
+  expect_start_within 2 xnext
+  kill -CONT "${SRUN_PID[xstopped]}"
+  finish xnext xstopped
+  expect_no_breach
+}
+
+test_sigstop_with_the_lock_blocks_nobody() {
+  in_job -N2
+  catch_in_the_lock xstopped
+  kill -STOP "${SRUN_PID[xstopped]}"
+  await is_stopped "${SRUN_PID[xstopped]}"
+  open_the_trap
+  expect_start_within 2 xnext
+  is_stopped "${SRUN_PID[xstopped]}"
+  kill -CONT -- "-${SRUN_PID[xstopped]}"
+  finish xnext xstopped
+  expect_no_breach
+}
+
+test_plain_step_exits_though_its_ledger_hangs() {
+  in_job -N1 --plugin-arg track=all
+  hold plain
+  trap_the_lock
+  started=$(clock)
+  finish plain
+  expect_within 2000 $(($(clock) - started))
+  expect_equal "" "$(cat plain.err)"
+}
+
+test_ctrl_c_of_a_holder() {
+  in_job -N1
+  in_foreground hold holder --node-exclusive --disable-status
+  enqueue next --node-exclusive
+  kill -INT "${SRUN_PID[holder]}"
+  expect_start_within 2 next
+  expect_equal "" "$(pgrep -f 'task holder hold' || true)"
+  finish next
+}
+
+test_ctrl_z_of_a_waiter() {
+  in_job -N1
+  hold xholder --node-exclusive
+  in_foreground enqueue xstopped --node-exclusive
+  enqueue xnext --node-exclusive
+  kill -TSTP "${SRUN_PID[xstopped]}"
+  await is_stopped "${SRUN_PID[xstopped]}"
+  finish xholder
+  expect_start_within 2 xnext
+  kill -CONT "${SRUN_PID[xstopped]}"
+  finish xnext xstopped
+  expect_no_breach
+}
+
+test_ctrl_z_on_another_host_before_the_step_is_created() {
+  in_job -N2
+  srun --track-steps true
+  without_plugin hold unseen -N1 -n1 -w n1
+  # shellcheck disable=SC2016 # for the shell on the node
+  on_node n2 bash -c 'set -m; srun -J late --rank0=n1 -n1 "$0" late 0 & echo $! >pid; sleep 99' "$TASK"
+  await is_in_state late starting
+  enqueue xnext --node-exclusive -n1 -w n1
+  kill -TSTP "$(<pid)"
+  await is_stopped "$(<pid)"
+  finish unseen
+  expect_start_within 2 xnext
+  kill -CONT "$(<pid)"
+  finish xnext
+  await has_started late
+  expect_no_breach
+}
+
+# Slurm keeps a step for as long as its srun is stopped.
+test_ctrl_z_of_a_holder() {
+  in_job -N1
+  in_foreground hold xstopped --node-exclusive
+  enqueue xnext --node-exclusive
+  kill -TSTP -- "-${SRUN_PID[xstopped]}"
+  await grep -qs "waits for .* held by 1.0 (xstopped)" xnext.err
+  is_stopped "${SRUN_PID[xstopped]}"
+  kill -CONT -- "-${SRUN_PID[xstopped]}"
+  finish xstopped
+  expect_start_within 2 xnext
+  finish xnext
+  expect_no_breach
+}
+
+is_not_in_slurm() {
+  ! squeue -hs -o %j | grep -qx "$1"
+}
+
+test_killed_process_group_holds_until_the_step_is_gone() {
+  in_job -N1
+  in_foreground hold xorphan --node-exclusive
+  enqueue xnext --node-exclusive
+  kill -KILL -- "-${SRUN_PID[xorphan]}"
+  await is_in_state xorphan orphaned
+  await grep -qs "waits for .* held by 1.0 (xorphan)" xnext.err
+  touch xorphan.go
+  await is_not_in_slurm xorphan
+  expect_start_within 2 xnext
+  finish xnext
+  expect_no_breach
+}
+
+test_scancel_of_a_holder() {
+  in_job -N2
+  hold holder --node-exclusive -N2
+  enqueue next --node-exclusive -N2
+  scancel 1.0
+  expect_start_within 2 next
+  expect_equal "" "$(pgrep -f 'task holder hold' || true)"
+  finish next
+}
+
+test_step_leaked_by_a_killed_srun_is_removed() {
+  in_job -N1
+  leak_a_step leaked --node-exclusive
+  launch next --node-exclusive
+  expect_start_within 2 next
+  finish next
+  await no_steps_in_slurm
+}
+
+run_test "$@"
