@@ -177,9 +177,13 @@ judge() {
   expect_equal "" "$(lost_or_doubled_records | with_errors)"
 
   echo "seed $SEED: $(wc -l <steps.log) steps and $(grep -c ^start tasks.log) tasks in $SECONDS s, with no breach"
-  echo "$(grep -rl 'is cancelled: n' errors | wc -l) were cancelled at the gate, $(grep -rl 'starts over' errors | wc -l) started over," \
-    "and $(grep -c ' none [1-9][0-9]* troubled' steps.log) failed during a fault of the whole job"
+  echo "$(count_of 'is cancelled: n') were cancelled at the gate, $(count_of 'starts over') started over," \
+    "and $(grep -c ' none [1-9][0-9]* troubled' steps.log || true) failed during a fault of the whole job"
   { cut -d' ' -f2 steps.log | grep -vx none && cat faults.log; } | sort | uniq -c | xargs
+}
+
+count_of() {
+  { grep -rl "$1" errors || true; } | wc -l
 }
 
 no_live_steps() {

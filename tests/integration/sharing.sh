@@ -84,7 +84,7 @@ test_nested_siblings_get_different_cpus() {
   srun --node-exclusive -n1 bash -c 'for name in a b; do srun -J $name -n1 -c1 "$0" $name hold & done; wait' "$TASK" &
   await has_started a
   await has_started b
-  expect_equal "0 1" "$(steplace report --json | jq -r '.tasks[1:][].cpus_allowed' | sort | xargs)"
+  expect_equal "0 1" "$(steplace report --json | jq -r '.tasks[] | select(.step != "1.0").cpus_allowed' | sort | xargs)"
   touch a.go b.go
   wait $!
 }
