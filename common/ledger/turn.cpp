@@ -29,12 +29,6 @@ bool has_lock(int pid, ino_t file) {
 class Contest {
  public:
   explicit Contest(const File& journal) : journal_(&journal) {}
-  Contest(const Contest&) = delete;
-  Contest& operator=(const Contest&) = delete;
-
-  ~Contest() {
-    for (const int pid : resumed_) kill(pid, SIGSTOP);
-  }
 
   bool makes_headway() {
     struct stat status {};
@@ -55,11 +49,12 @@ class Contest {
     return flock(permit_.get(), LOCK_EX | LOCK_NB) == 0;
   }
 
-  void resume_stopped_holder(ino_t file) {
+  /// It is not stopped again afterwards: whoever stopped it may have resumed it by then, and would not twice.
+  static void resume_stopped_holder(ino_t file) {
     for (const auto& name : list_folder("/proc")) {
       const auto pid = parse_int(name);
       if (!pid || !is_own_process(*pid) || life_of({"", *pid}) != Life::stopped) continue;
-      if (has_lock(*pid, file) && kill(*pid, SIGCONT) == 0) resumed_.push_back(*pid);
+      if (has_lock(*pid, file)) kill(*pid, SIGCONT);
     }
   }
 
@@ -67,7 +62,6 @@ class Contest {
   Descriptor permit_;
   off_t size_ = -1;
   unsigned idle_ticks_ = 0;
-  std::vector<int> resumed_;
 };
 
 }  // namespace

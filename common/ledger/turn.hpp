@@ -8,7 +8,7 @@
 namespace steplace {
 
 /// The lock on a journal, which all of a job's sruns need, so none may sit on it. Ctrl-Z waits until it is
-/// released. A holder on this host that is stopped all the same is run until it lets go, and stopped again.
+/// released. A holder on this host that is stopped all the same is resumed.
 class Turn {
  public:
   explicit Turn(const File& journal);

@@ -79,8 +79,6 @@ test_sigstop_with_the_lock_blocks_nobody() {
   await is_stopped "${SRUN_PID[xstopped]}"
   open_the_trap
   expect_start_within 2 xnext
-  is_stopped "${SRUN_PID[xstopped]}"
-  kill -CONT -- "-${SRUN_PID[xstopped]}"
   finish xnext xstopped
   expect_no_breach
 }
