@@ -46,7 +46,7 @@ int run_doctor(const DoctorOptions& options) {
 
 Command describe_command() {
   const auto options = std::make_shared<DoctorOptions>();
-  return {
+  Command command{
       .name = "doctor",
       .group = Group::set_up,
       .help = "Check the installation, here and on the nodes, and say how to mend it",
@@ -55,8 +55,9 @@ Command describe_command() {
           {{"--local", &options->local,
             "Check this host only. Otherwise it runs a step on this job's nodes, or else a short job on two"},
            json_parameter(options->json)},
-      .run = calling(run_doctor, options),
-      .words_after_dashes = &options->srun_options};
+      .run = calling(run_doctor, options)};
+  command.words_after_dashes = &options->srun_options;
+  return command;
 }
 
 const Registration kRegistration(describe_command);

@@ -111,7 +111,7 @@ Printed ask_nodes(const std::string& path, const std::vector<std::string>& srun_
   command.insert(command.end(), {own_program(), kNodeCommand, path});
   ProgressLine progress;
   int seconds = 0;
-  return capture(command, 2 * kSecondsToStart * kSecond,
+  return capture(command, 2 * kSecond * kSecondsToStart,
                  [&] { progress.show(formatted("steplace: waiting for the nodes, {} s", ++seconds)); });
 }
 

@@ -113,11 +113,12 @@ int complete(const Words& words) {
 
 Command describe_command() {
   const auto words = std::make_shared<Words>();
-  return {.name = "complete",
-          .group = Group::hidden,
-          .help = "Print what may stand for the last of the words after --",
-          .run = calling(complete, words),
-          .words_after_dashes = words.get()};
+  Command command{.name = "complete",
+                  .group = Group::hidden,
+                  .help = "Print what may stand for the last of the words after --",
+                  .run = calling(complete, words)};
+  command.words_after_dashes = words.get();
+  return command;
 }
 
 const Registration kRegistration(describe_command);

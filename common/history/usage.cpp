@@ -120,7 +120,9 @@ class Census {
       node.cpus += std::int64_t{change} * run.tasks * step.request.demand.cpus_per_task;
     }
     tally(1);
-    if (!step.request.lane.empty() && (lane.takers[run.node] += change) == 0) lane.takers.erase(run.node);
+    if (step.request.lane.empty()) return;
+    lane.takers[run.node] += change;
+    if (lane.takers[run.node] == 0) lane.takers.erase(run.node);
   }
 
   const Allocation* allocation_;

@@ -53,9 +53,9 @@ TEST(Usage, CountsASharedNodeOnceAndLiveStepsUntilNow) {
 }
 
 TEST(Usage, AddsUpWhateverTheClocksSay) {
-  std::mt19937 random(1);
-  const auto any = [&](int limit) { return static_cast<int>(random() % limit); };
   for (int round = 0; round < 200; ++round) {
+    std::mt19937 random(round);
+    const auto any = [&](int limit) { return static_cast<int>(random() % limit); };
     std::vector<Step> steps;
     while (steps.size() < 8) add_step(steps, {{any(3), 1}}, {any(20), any(20) - 2, any(20) - 2, any(20) - 2});
     const Usage usage = measure_usage(allocation_of({2, 2, 2}), steps, 0);
