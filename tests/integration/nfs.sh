@@ -113,4 +113,12 @@ test_queue_on_nfs_3() {
   expect_the_dead_to_be_missed
 }
 
+test_local_locks_are_refused() {
+  on_nfs vers=3,local_lock=flock vers=3,nolock vers=3,local_lock=posix
+  srun --node-exclusive -n1 true
+  HOST=n2 expect_refusal "with 'nolock' a lock holds on one host only.* mount /shared .nfs." --node-exclusive -n1
+  HOST=n3 expect_refusal "with 'local_lock=posix' a lock holds on one host only" --node-exclusive -n1
+  expect_equal n1 "$(HOST=n2 srun -n1 -w n1 hostname 2>plain.err)"
+}
+
 run_test "$@"
