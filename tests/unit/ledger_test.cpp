@@ -5,7 +5,6 @@
 #include "common/ledger/journal.hpp"
 #include "common/ledger/journal_line.hpp"
 #include "common/ledger/layout.hpp"
-#include "common/placement/amounts.hpp"
 #include "tests/unit/simulation.hpp"
 
 namespace steplace {
@@ -65,7 +64,7 @@ TEST(Journal, RefusesWhatItCannotTrust) {
 
 TEST(Journal, WritesNoRequestThatItWouldRefuseToRead) {
   Entry entry{Event::arrived, {1}};
-  entry.step.request.demand.gres_per_task = parse_gres("gpu:99999p");
+  entry.step.request.demand.gres_per_task = {{"gpu", INT64_MAX}};
   EXPECT_TRUE(says(error_of([&] { entry_line(entry); }), "ask for less"));
 }
 
