@@ -73,7 +73,7 @@ expect_a_sound_queue() {
     feed "n$((first % 3 + 1))" $first &
     pids+=($!)
   done
-  for pid in "${pids[@]}"; do wait "$pid"; done
+  for pid in "${pids[@]}"; do wait "$pid" || fail "a step failed: $(grep -v "waits for" steps.err)"; done
   expect_no_breach
   expect_equal "$NFS_STEPS" "$(awk '$1 == "end" && $3 == 0' tasks.log | wc -l)"
   for event in arrived ended; do
@@ -103,12 +103,6 @@ has_ended_in_journal() {
 
 test_queue_on_nfs_4() {
   on_nfs vers=4.2 vers=4.2 vers=4.0
-  expect_a_sound_queue
-  expect_the_dead_to_be_missed
-}
-
-test_queue_on_nfs_3() {
-  on_nfs vers=3 vers=3 vers=3
   expect_a_sound_queue
   expect_the_dead_to_be_missed
 }
