@@ -50,9 +50,10 @@ StallWatch::StallWatch(Stall::Cause cause, std::string path, std::function<bool(
     : stall_{cause, std::move(path)}, makes_headway_(std::move(makes_headway)) {
   if (is_ignored) return;
   const std::lock_guard lock(onlooker().mutex);
-  if (onlooker().timer < 0 && (onlooker().timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) >= 0) {
+  if (onlooker().timer < 0) {
+    onlooker().timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     try {
-      background_thread(look_on).detach();
+      if (onlooker().timer >= 0) background_thread(look_on).detach();
     } catch (const std::system_error&) {
       close(std::exchange(onlooker().timer, -1));  // The work matters more than the watch.
     }

@@ -39,7 +39,8 @@ void PendingStep::wake() const {
   if (getsockname(*sockets.begin(), address, &size) != 0) return;
   // It listens on the wildcard address, which as a destination means this host.
   const Descriptor caller(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  static_cast<void>(connect(caller.get(), address, size));
+  // NOLINTNEXTLINE(bugprone-unused-return-value): if it fails, the next call tries again
+  connect(caller.get(), address, size);
 }
 
 }  // namespace steplace::srun
