@@ -86,6 +86,19 @@ test_readme_sandbox_command() {
   expect_equal 4 "$($command --quiet srun hostname </dev/null | wc -l)"
 }
 
+test_links_lead_somewhere() {
+  cd "$TESTS/.."
+  for page in README.md docs/*.md; do
+    while IFS='#' read -r path heading; do
+      target=$(dirname "$page")/${path:-$(basename "$page")}
+      [[ -e $target ]] || fail "$page links to $path, which is missing"
+      [[ -z $heading ]] || sed -nE '/^#+ /{s/^#+ //; s/[^A-Za-z0-9_ -]//g; s/ /-/g; p}' "$target" | grep -ixe "$heading" >/dev/null ||
+        fail "$page links to $path#$heading, which is no heading"
+    done < <(grep -oE '\]\([^):]+\)' "$page" | tr -d '])(' || true)
+  done
+  for page in docs/*.md; do grep -qF "($page)" README.md || fail "the README does not name $page"; done
+}
+
 test_every_option_is_documented() {
   in_sandbox -N1
   expect_equal "$(sed -nE 's/^\| `(--[a-z0-9-]+).*/\1/p' "$DOCS/options.md" | head -n 11 | xargs)" \

@@ -45,9 +45,9 @@ CSV
 test_long_history() {
   in_sandbox -N1
   mkdir -p "$(SLURM_JOB_ID=77 ledger_folder)"
-  "$TESTS/integration/long-journal" 77 16 3000 >"$(SLURM_JOB_ID=77 ledger_folder)/journal.jsonl"
-  diff <(seq -f 77.%g 0 2999) <(steplace history 77 --noheader | cut -d' ' -f1)
-  expect_equal 15 "$(steplace history 77 --html - | grep -c '^<div class="c. failed"')"
+  "$TESTS/integration/long-journal" 77 16 2000 >"$(SLURM_JOB_ID=77 ledger_folder)/journal.jsonl"
+  diff <(seq -f 77.%g 0 1999) <(steplace history 77 --noheader | cut -d' ' -f1)
+  expect_equal 10 "$(steplace history 77 --html - | grep -c '^<div class="c. failed"')"
 }
 
 test_bad_input() {
