@@ -29,7 +29,7 @@ std::optional<NodeView> AnswerReader::take(const std::string& line) {
     NodeView view;
     from_record(Json::parse(std::exchange(text, {})), view);
     return view;
-  } catch (const Json::exception&) {
+  } catch (const std::exception&) {
     return std::nullopt;
   }
 }

@@ -48,7 +48,7 @@ std::optional<Record> parse(std::string_view text) {
     Record record;
     from_record(Json::parse(text), record);
     return record;
-  } catch (const Json::exception&) {
+  } catch (const std::exception&) {
     return std::nullopt;
   }
 }

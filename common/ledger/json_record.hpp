@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/base/error.hpp"
@@ -50,12 +51,22 @@ void from_record(const Json& json, Type& value) {
   } else if constexpr (kIsVector<Type>) {
     for (const Json& item : json) from_record(item, value.emplace_back());
   } else if constexpr (std::is_same_v<Type, Run>) {
-    value = {json.at(0).get<int>(), json.at(1).get<int>()};
+    from_record(json.at(0), value.node);
+    from_record(json.at(1), value.tasks);
   } else if constexpr (std::is_enum_v<Type>) {
     const auto& names = kSchema<Type>;
     const auto found = std::find(names.begin(), names.end(), json.get<std::string>());
     if (found == names.end()) fail("unknown word {}", json.dump());
     value = static_cast<Type>(found - names.begin());
+  } else if constexpr (std::is_integral_v<Type> && !std::is_same_v<Type, bool>) {
+    // The library would cut any number down to fit.
+    const bool fits = json.is_number_unsigned()
+                          ? std::in_range<Type>(json.get<std::uint64_t>())
+                          : json.is_number_integer() && std::in_range<Type>(json.get<std::int64_t>());
+    if (!fits) fail("a value is not a whole number within its range");
+    json.get_to(value);
+  } else if constexpr (std::is_same_v<Type, Gres>) {
+    for (const auto& item : json.items()) from_record(item.value(), value[item.key()]);
   } else {
     json.get_to(value);
   }

@@ -18,8 +18,14 @@ std::int64_t count_of(const Gres& gres, const std::string& name) {
   return entry == gres.end() ? 0 : entry->second;
 }
 
-int divide_up(int amount, int unit) {
+std::int64_t divide_up(std::int64_t amount, int unit) {
   return (amount + unit - 1) / unit;
+}
+
+/// Users may ask for any amount. This stops at more than a node has, where sums still fit.
+std::int64_t times(std::int64_t a, std::int64_t b) {
+  std::int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? kAnyMemory : std::min(product, kAnyMemory);
 }
 
 }  // namespace
@@ -32,30 +38,32 @@ int room(const Demand& demand, const Node& node, const Resources& left) {
     if (count > count_of(left.gres, name)) return 0;
   }
 
-  const int cores = divide_up(left.cpus, node.threads_per_core);
-  std::int64_t tasks = std::min(left.cpus, cores * threads_used(demand, node)) / demand.cpus_per_task;
+  const std::int64_t cores = divide_up(left.cpus, node.threads_per_core);
+  std::int64_t tasks =
+      std::min<std::int64_t>(left.cpus, cores * threads_used(demand, node)) / demand.cpus_per_task;
   if (demand.crowding > 1) tasks = std::max<std::int64_t>(tasks, 1) * demand.crowding;
   const auto cap = [&](std::int64_t most) { tasks = std::min(tasks, most); };
-  if (demand.tasks_per_core > 0) cap(std::int64_t{cores} * demand.tasks_per_core);
+  if (demand.tasks_per_core > 0) cap(cores * demand.tasks_per_core);
   if (demand.tasks_per_node > 0) cap(demand.tasks_per_node);
-  if (demand.tasks_per_gpu > 0) cap(count_of(left.gres, "gpu") * demand.tasks_per_gpu);
+  if (demand.tasks_per_gpu > 0) cap(times(count_of(left.gres, "gpu"), demand.tasks_per_gpu));
   if (demand.memory_per_cpu > 0) {
     cap(std::min(left.memory_mb / demand.memory_per_cpu / demand.cpus_per_task, tasks) * demand.crowding);
   }
   for (const auto& [name, count] : demand.gres_per_task) cap(count_of(left.gres, name) / count);
-  return static_cast<int>(std::max<std::int64_t>(tasks, 0));
+  return static_cast<int>(std::clamp<std::int64_t>(tasks, 0, INT32_MAX));
 }
 
 Resources usage(const Demand& demand, const Node& node, int tasks) {
-  const int cpus = divide_up(tasks, demand.crowding) * demand.cpus_per_task;
-  const int whole_cores = divide_up(cpus, threads_used(demand, node)) * node.threads_per_core;
+  const auto cpus = times(divide_up(tasks, demand.crowding), demand.cpus_per_task);
+  const auto whole_cores = times(divide_up(cpus, threads_used(demand, node)), node.threads_per_core);
   Resources used;
-  used.cpus = demand.all_cpus ? node.resources.cpus : std::min(whole_cores, node.resources.cpus);
-  used.memory_mb = demand.memory_per_node + demand.memory_per_cpu * used.cpus;
+  used.cpus = node.resources.cpus;
+  if (!demand.all_cpus && whole_cores < used.cpus) used.cpus = static_cast<int>(whole_cores);
+  used.memory_mb = demand.memory_per_node + times(demand.memory_per_cpu, used.cpus);
   used.gres = demand.all_gres ? node.resources.gres : demand.gres_per_node;
-  for (const auto& [name, count] : demand.gres_per_task) used.gres[name] += count * tasks;
+  for (const auto& [name, count] : demand.gres_per_task) used.gres[name] += times(count, tasks);
   if (demand.tasks_per_gpu > 0) {
-    used.gres["gpu"] = std::max<std::int64_t>(used.gres["gpu"], divide_up(tasks, demand.tasks_per_gpu));
+    used.gres["gpu"] = std::max(used.gres["gpu"], divide_up(tasks, demand.tasks_per_gpu));
   }
   return used;
 }

@@ -216,8 +216,8 @@ std::vector<Run> share_out(const Nodes& nodes, const Wish& wish, const Offers& o
   for (const NodeIndex node : nodes) result.push_back({node, 1});
   int left = wish.tasks - length(nodes);
   // Raise every node to a level, round after round; packing's first level is the top.
-  const int step = wish.rule == Rule::pack ? wish.tasks : std::max(wish.plane, 1);
-  for (int level = step; left > 0; level += step) {
+  const int step = wish.rule == Rule::pack ? wish.tasks : std::min(std::max(wish.plane, 1), wish.tasks);
+  for (int level = step; left > 0; level += std::min(step, wish.tasks - level)) {
     for (Run& share : result) {
       const int more = std::min(left, std::min(level, offers[share.node].free) - share.tasks);
       share.tasks += more;

@@ -129,7 +129,7 @@ class Resolver {
   /// Until it is created, a step's map may still change or be taken back.
   void follow_target(const Link& link) {
     const Step* target = link.targets.empty() ? nullptr : state().find(link.targets[0]);
-    if (target == nullptr || target->progress.id == kUnknown) return;
+    if (target == nullptr || target->progress.id == kUnknown || target->progress.map.empty()) return;
     if (link.kind == LinkKind::like) {
       progress_.replay = target->progress.map;
       return;
