@@ -101,6 +101,18 @@ has_ended_in_journal() {
   journal | jq -e --slurp "any(.event == \"ended\" and .request.name == \"$1\")" >/dev/null
 }
 
+# A client remembers that a name was not there. By default it does for 30 to 60 s, which an emulator may outlast.
+test_plain_step_finds_a_ledger_that_it_missed_before() {
+  on_nfs vers=4.2 vers={4.2,3},acdirmin=600,acdirmax=600
+  for host in n2 n3; do HOST=$host srun -n1 -w $host true; done
+  HOST=n1 hold xholder --node-exclusive -n1 -w n1
+  for host in n2 n3; do HOST=$host launch $host --overlap -n1 -w n1; done
+  for host in n2 n3; do await grep -qs "step $host waits for 1 node\|error" $host.err; done
+  expect_waiting n2 n3
+  finish xholder n2 n3
+  expect_no_breach
+}
+
 test_queue_on_nfs_4() {
   on_nfs vers=4.2 vers=4.2 vers=4.0
   expect_a_sound_queue
