@@ -14,9 +14,14 @@ std::optional<double> parse_scaled(const std::string& text, int bare_power) {
   const auto parts = split(text.substr(0, end), ".");
   const auto suffix = std::string_view("kmgtp").find(lower(text.substr(end)));
   if (parts.empty() || text.size() > end + 1 || suffix == std::string_view::npos) return std::nullopt;
-  double number = std::stod(parts[0]);
-  if (parts.size() > 1) number += std::stod(parts[1]) / std::pow(10, parts[1].size());
+  double number = std::strtod(parts[0].c_str(), nullptr);
+  if (parts.size() > 1) number += std::strtod(parts[1].c_str(), nullptr) / std::pow(10, parts[1].size());
   return number * std::pow(1024, end == text.size() ? bare_power : static_cast<int>(suffix) + 1);
+}
+
+/// Past what any node has, one amount is as good as another.
+std::int64_t whole(double amount) {
+  return std::llround(std::fmin(amount, 2 * kAnyMemory));
 }
 
 /// Drops remarks in brackets, but for the count that a GRES without device files has there.
@@ -32,7 +37,7 @@ std::string without_remarks(std::string text) {
 }  // namespace
 
 std::int64_t parse_megabytes(const std::string& text) {
-  return std::llround(parse_scaled(text, 2).value_or(0) / (1024 * 1024));
+  return whole(parse_scaled(text, 2).value_or(0) / (1024 * 1024));
 }
 
 Gres parse_gres(const std::string& text) {
@@ -43,7 +48,7 @@ Gres parse_gres(const std::string& text) {
     if (parts.empty() || parts[0] == "cpu" || parts[0] == "license" || lower(parts[0]) == "none") continue;
     const auto stated = parts.size() > 1 ? parse_scaled(parts.back(), 0) : std::nullopt;
     if (stated) parts.pop_back();
-    const auto count = std::llround(stated.value_or(1));
+    const auto count = whole(stated.value_or(1));
     if (count == 0) continue;
     gres[parts[0]] += count;
     if (parts.size() > 1) gres[parts[0] + ":" + parts[1]] += count;
