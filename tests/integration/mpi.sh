@@ -3,8 +3,15 @@
 # shellcheck source=tests/integration/ranks.bash
 source "$(dirname "$0")/ranks.bash"
 
+# needs_true_groups LIBRARY MPI_TYPE: Debian's Slurm 26.05 has no pmix, and its MPICH 5 no node map under pmi2.
+needs_true_groups() {
+  [[ $(srun --mpi="$2" -N1 -n2 "$MPI_PROGRAMS/mpi_view.$1" | sort -n | xargs) == "0:n1:0,1 1:n1:0,1" ]] ||
+    skip "$1 does not work with --mpi=$2 here even in a plain step"
+}
+
 expect_true_groups() {
   local program=$MPI_PROGRAMS/mpi_view.$1 mpi=--mpi=$2
+  needs_true_groups "$1" "$2"
   view() { srun "$mpi" "$@" "$program" | sort -n | xargs; }
   expect_equal "0:n3:0,1 1:n3:0,1 2:n1:2,3 3:n1:2,3" "$(view --rank0=n3 -N2 -n4)"
   expect_equal "0:n3:0,2 1:n1:1,3 2:n3:0,2 3:n1:1,3" "$(view --rank0=n3 -N2 -n4 -m cyclic --node-exclusive)"
@@ -27,6 +34,7 @@ test_mpich_ranks_and_shared_memory() {
 test_coupled_example() {
   needs openmpi
   in_sandbox -N3 --conf SelectTypeParameters=CR_Core_Memory
+  needs_true_groups openmpi pmix
   ln -s "$MPI_PROGRAMS/hub" hub
   ln -s "$MPI_PROGRAMS/solver.openmpi" solver
   expect_match "hub: total 12" "$(tail -n +2 "$TESTS/../etc/examples/coupled/job.sh" | batch)"
@@ -49,6 +57,7 @@ expect_coupled_in_every_order() {
     for _ in 1 2 3; do wait -n; done
     return
   fi
+  srun --mpi=list 2>&1 | grep "$2" >/dev/null || skip "this Slurm has no $2"
   for order in "hub solver"{"0 solver1","1 solver0"} "solver0 "{"hub solver1","solver1 hub"} "solver1 "{"hub solver0","solver0 hub"}; do
     output=$(ORDER=$order salloc --quiet -N3 --exclusive --mem=3000 "$TEST_FILE" "$TEST_NAME" | sort | xargs)
     expect_match "^hub: total 12 solver 0: sent 6, got 12, on CPU ([0-9]+) solver 1: sent 6, got 12, on CPU ([0-9]+)$" "$output"

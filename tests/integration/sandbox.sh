@@ -65,7 +65,8 @@ test_installed_copy_works_without_root() {
   chmod 755 "$prefix"
   cmake --install "$(dirname "$(command -v steplace)")/.." --prefix "$prefix" >/dev/null
   as_user=()
-  ((EUID != 0)) || as_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+  # Slurm 26.05 does not run as "nobody".
+  ((EUID != 0)) || as_user=(setpriv --reuid=daemon --regid=daemon --clear-groups)
   cd /
   expect_equal "0: n2 1: n1 $prefix" "$("${as_user[@]}" "$prefix/bin/steplace" sandbox -- salloc --quiet -N2 bash -c '
     srun --node-exclusive --rank0=n2 -N2 -l hostname | sort
