@@ -11,6 +11,7 @@
 #include "common/slurm/probe_step.hpp"
 #include "common/slurm/srun_options.hpp"
 #include "spank/allocator.hpp"
+#include "spank/blank_launch.hpp"
 #include "spank/guard.hpp"
 #include "spank/late_variables.hpp"
 #include "spank/node/gate.hpp"
@@ -91,6 +92,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** words) {
   if (spank_context() == S_CTX_REMOTE) {
     // Under `required`, a failure here could drain the node.
     guarded([&] { deliver_late_variables(spank); }, tell_error);
+    if (is_blank_launch(spank)) return 0;
     guarded([&] { enter_gate(spank); }, tell_error);
     guarded([&] { prepare_step(spank); }, tell_error);
     return 0;
@@ -110,6 +112,7 @@ int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*words*/) 
 }
 
 int slurm_spank_task_init(spank_t spank, int count, char** words) {
+  if (is_blank_launch(spank)) _exit(0);
   return guarded([&] { prepare_task(spank, settings_from(count, words)); }, refuse_task);
 }
 

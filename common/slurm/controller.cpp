@@ -161,6 +161,50 @@ void kill_with(Kill* kill, std::uint32_t job, int step) {
   }
 }
 
+struct Listing {
+  std::vector<LiveStep> steps;
+  /// A step manager runs in the extern step.
+  bool may_have_manager = false;
+};
+
+Listing list_steps(std::uint32_t job) {
+  job_step_info_response_msg_t* answer = nullptr;
+  if (release::get_steps(job, &answer) != SLURM_SUCCESS) {
+    if (errno == ESLURM_INVALID_JOB_ID) return {};
+    refuse(formatted("list the steps of job {}", job));
+  }
+  const Owned<job_step_info_response_msg_t> owned(answer, slurm_free_job_step_info_response_msg);
+  Listing listing;
+  for (std::uint32_t at = 0; at < answer->job_step_count; ++at) {
+    const job_step_info_t& info = answer->job_steps[at];
+    const bool has_nodes = (info.state & JOB_STATE_BASE) != JOB_PENDING;
+    if (info.step_id.job_id == job && info.step_id.step_id <= SLURM_MAX_NORMAL_STEP_ID && has_nodes) {
+      listing.steps.push_back(describe(info));
+    }
+    if (release::kHasStepManagers && info.step_id.step_id == SLURM_EXTERN_CONT) {
+      listing.may_have_manager = true;
+    }
+  }
+  return listing;
+}
+
+/// False if the job has no step manager. Fails if it has one that cannot be asked.
+bool reaches_step_manager(std::uint32_t job) {
+  bool is_managed = false;
+  with_job(job, 0, [&](const slurm_job_info_t& info) {
+    is_managed = release::has_step_manager(info) && describe(info).running;
+    if (is_managed && (info.job_state & JOB_STATE_BASE) == JOB_SUSPENDED) {
+      fail("cannot list the steps of job {} while it is suspended; try again once it is resumed", job);
+    }
+  });
+  if (!is_managed) return false;
+  auto no_such_step = release::step_key(job, SLURM_MAX_NORMAL_STEP_ID);
+  const Owned<slurm_step_layout_t> layout(slurm_job_step_layout_get(&no_such_step),
+                                          slurm_job_step_layout_free);
+  if (!layout && errno != ESLURM_INVALID_JOB_ID) refuse(formatted("reach the step manager of job {}", job));
+  return true;
+}
+
 }  // namespace
 
 std::optional<Job> find_job(std::uint32_t job) {
@@ -213,22 +257,13 @@ bool has_heard_from(const std::vector<std::string>& nodes) {
                       });
 }
 
+// Slurm lists no steps, rather than fail, if a step manager does not answer or its job is suspended.
 std::vector<LiveStep> live_steps(std::uint32_t job) {
-  job_step_info_response_msg_t* answer = nullptr;
-  if (release::get_steps(job, &answer) != SLURM_SUCCESS) {
-    if (errno == ESLURM_INVALID_JOB_ID) return {};
-    refuse(formatted("list the steps of job {}", job));
+  Listing listing = list_steps(job);
+  if (listing.steps.empty() && listing.may_have_manager && reaches_step_manager(job)) {
+    listing = list_steps(job);
   }
-  const Owned<job_step_info_response_msg_t> owned(answer, slurm_free_job_step_info_response_msg);
-  std::vector<LiveStep> steps;
-  for (std::uint32_t at = 0; at < answer->job_step_count; ++at) {
-    const job_step_info_t& info = answer->job_steps[at];
-    const bool has_nodes = (info.state & JOB_STATE_BASE) != JOB_PENDING;
-    if (info.step_id.job_id == job && info.step_id.step_id <= SLURM_MAX_NORMAL_STEP_ID && has_nodes) {
-      steps.push_back(describe(info));
-    }
-  }
-  return steps;
+  return std::move(listing.steps);
 }
 
 std::optional<NamedMap> step_map(std::uint32_t job, int step) {

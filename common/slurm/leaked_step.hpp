@@ -2,6 +2,7 @@
 
 // A step that was created but never launched stays in the controller until its job ends, and keeps its CPUs.
 // scancel cannot remove it: only the message that a node sends when its part of a step is complete does.
+// A step manager takes that from no user, so there the step stays.
 
 #include <cstdint>
 

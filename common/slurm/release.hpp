@@ -66,6 +66,17 @@ inline int get_steps(std::uint32_t job, job_step_info_response_msg_t** answer) {
 }
 #endif
 
+/// From 24.05 on, a job's steps may be managed on its batch host rather than by the controller.
+inline bool has_step_manager([[maybe_unused]] const slurm_job_info_t& job) {
+#ifdef STEPMGR_ENABLED
+  return (job.bitflags & STEPMGR_ENABLED) != 0;
+#else
+  return false;
+#endif
+}
+
+inline constexpr bool kHasStepManagers = STEPLACE_SLURM_SINCE(24, 5);
+
 template <typename JobUpdate>
 void address_to(JobUpdate& update, std::uint32_t job) {
   if constexpr (requires { update.step_id; }) {

@@ -134,16 +134,19 @@ std::optional<Landing> Part::enter_created_step(int id) {
   return landing;
 }
 
-void Part::give_way(int id) {
+bool Part::give_way(int id) {
   keeper_.reset();
-  if (!job_) return;
+  if (!job_) return true;
   for (const auto& live : controller::live_steps(*job_)) {
     if (live.id == id) controller::remove_step(*job_, live);
   }
-  if (!ledger_ || !takes_part_) return;
+  const bool is_removed =
+      !any_of(controller::live_steps(*job_), [&](const auto& live) { return live.id == id; });
+  if (!ledger_ || !takes_part_) return is_removed;
   ledger_->update([&](Changes& changes) {
     if (const Step* mine = ledger_->own_step(changes.state())) send_back(changes, *mine);
   });
+  return is_removed;
 }
 
 std::string Part::leave(Departure departure) {

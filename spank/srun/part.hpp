@@ -42,8 +42,9 @@ class Part {
   /// Enters the step that Slurm has created. Nothing if there is no ledger.
   std::optional<Landing> land(std::uint32_t job, int id);
 
-  /// Takes the step back before it is launched, as some part of it has landed on a held node.
-  void give_way(int id);
+  /// Takes the step back before it is launched, as some part of it has landed on a held node. False if
+  /// Slurm keeps it all the same.
+  bool give_way(int id);
 
   /// Returns the cause if srun is to start over.
   std::string leave(Departure departure);

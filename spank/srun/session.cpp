@@ -57,6 +57,10 @@ Options read_options() {
   return options;
 }
 
+void announce_restart(const std::string& step, const std::string& cause) {
+  tell(formatted("{} starts over in the queue: {}", step, cause));
+}
+
 void hand_to_nodes(const std::vector<Landing>& landings) {
   std::string orders;
   std::string passes;
@@ -154,9 +158,7 @@ void Session::before_launch(std::uint32_t job, int id) {
     if (auto landing = part.land(own_job.value_or(job), id)) landings.push_back(std::move(*landing));
   }
   for (const Landing& landing : landings) {
-    if (landing.conflict.empty()) continue;
-    for (Part& part : parts_) part.give_way(id);
-    start_over(job, "step " + full_id(job, id), landing.conflict);
+    if (!landing.conflict.empty()) return give_way(job, id, landing.conflict);
   }
 
   for (const Landing& landing : landings) {
@@ -171,14 +173,24 @@ void Session::before_launch(std::uint32_t job, int id) {
   if (parts_.front().component().is_one_of_several()) send_late_variables();
 }
 
-void Session::start_over(std::uint32_t job, const std::string& step, const std::string& cause) const {
-  tell(formatted("{} starts over in the queue: {}", step, cause));
-  restart_.now(job);
+void Session::give_way(std::uint32_t job, int id, const std::string& cause) {
+  bool is_removed = true;
+  for (Part& part : parts_) is_removed = part.give_way(id) && is_removed;
+  announce_restart("step " + full_id(job, id), cause);
+  if (is_removed || !settings_.node_half) restart_.now(job);
+  blank_launch_.emplace();
+  blank_job_ = job;
+  if (parts_.front().component().is_one_of_several()) send_late_variables();
 }
 
 void Session::finish(int exit_status) {
   // srun's own children may exit through here too.
   if (getpid() != pid_ || parts_.empty()) return;
+  // A blank launch that has failed was interrupted, and the user wants no other.
+  if (blank_launch_ && exit_status == 0) {
+    blank_launch_->put_input_back();
+    restart_.now(blank_job_);
+  }
   stall_response_.patience.reset();
   stall_response_.exit_status = exit_status;
   stall_response_.is_plain = !any_of(parts_, [](const Part& part) { return part.options().any(); });
@@ -189,7 +201,9 @@ void Session::finish(int exit_status) {
     guarded(
         [&] {
           const std::string cause = part.leave({exit_status, !makes_allocation_, failed_to_create});
-          if (!cause.empty()) start_over(part.component().job.value_or(0), "the step", cause);
+          if (cause.empty()) return;
+          announce_restart("the step", cause);
+          restart_.now(part.component().job.value_or(0));
         },
         tell_error);
   }

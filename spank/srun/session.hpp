@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/config/settings.hpp"
+#include "spank/blank_launch.hpp"
 #include "spank/srun/command_line.hpp"
 #include "spank/srun/lookout.hpp"
 #include "spank/srun/part.hpp"
@@ -27,7 +28,7 @@ class Session {
  private:
   void check_usable(const Options& options, const Component& component) const;
   void add_part(const Options& options, const Component& component);
-  [[noreturn]] void start_over(std::uint32_t job, const std::string& step, const std::string& cause) const;
+  void give_way(std::uint32_t job, int id, const std::string& cause);
 
   Settings settings_;
   int pid_;
@@ -39,6 +40,9 @@ class Session {
   /// Whether it is up to srun to create the step.
   bool is_being_created_ = false;
   bool is_launching_ = false;
+  std::optional<BlankLaunch> blank_launch_;
+  /// The job in which the step starts over after that.
+  std::uint32_t blank_job_ = 0;
   /// None for an srun that runs no step of a job.
   std::list<Part> parts_;
 };

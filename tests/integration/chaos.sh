@@ -33,7 +33,7 @@ do_harm() {
     terminate) kill -TERM "$2" ;;
     ctrl_z) kill -TSTP -- "-$2" && pause "$((RANDOM % 2)).5" && kill -CONT -- "-$2" ;;
     sigstop) kill -STOP "$2" && pause "$((RANDOM % 2)).5" && kill -CONT "$2" ;;
-    scancel) squeue -hs -o '%i %j' | awk -v name="$3" '$2 == name {print $1}' | xargs -r scancel ;;
+    scancel) steps_in_slurm | awk -v name="$3" '$2 == name {print $1}' | xargs -r scancel ;;
   esac
 }
 

@@ -197,7 +197,7 @@ test_step_that_starts_over_keeps_its_dependents() {
 }
 
 all_ended_in_slurm() {
-  [[ $(squeue -hso %j) =~ ^x?$ ]]
+  [[ $(steps_in_slurm | cut -d' ' -f2) =~ ^x?$ ]]
 }
 
 test_queued_plain_steps_keep_their_layout() {

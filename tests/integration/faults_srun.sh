@@ -151,7 +151,7 @@ test_ctrl_z_of_a_holder() {
 }
 
 is_not_in_slurm() {
-  ! squeue -hs -o %j | grep -qx "$1"
+  ! steps_in_slurm | grep -q " $1$"
 }
 
 test_killed_process_group_holds_until_the_step_is_gone() {

@@ -34,8 +34,11 @@ skip() {
 }
 
 # in_sandbox [SANDBOX FLAGS]: runs the calling test again inside a sandbox, where this returns at once.
+# The words of $SANDBOX_CONF are further lines for its slurm.conf.
 in_sandbox() {
-  [[ ${STEPLACE_SANDBOX:-} ]] || exec steplace sandbox "$@" -- "$TEST_FILE" "$TEST_NAME" </dev/null
+  local lines
+  read -ra lines <<<"${SANDBOX_CONF:-}"
+  [[ ${STEPLACE_SANDBOX:-} ]] || exec steplace sandbox "${lines[@]/#/--conf=}" "$@" -- "$TEST_FILE" "$TEST_NAME" </dev/null
   mkdir -p "$STEPLACE_SANDBOX/work"
   cd "$STEPLACE_SANDBOX/work"
 }
@@ -175,6 +178,10 @@ expect_no_breach() {
 
 # requests [TYPE]: how many requests the controller has had, or how many of one type.
 requests() {
+  if has_step_manager && [[ ${1:-} =~ STEP_(CREATE|COMPLETE) ]]; then
+    cat "$STEPLACE_SANDBOX"/log/n*.log | grep -c "AUDIT_RPCS.* msg_type=$1 " || true
+    return
+  fi
   sdiag | awk -v type="${1:-}" '
     /by user/ { exit }
     $1 ~ /^(REQUEST|MESSAGE)_/ && $1 != "REQUEST_STATS_INFO" && (type == "" || $1 == type) {
@@ -197,8 +204,23 @@ batch() {
   cat "batch-$job.out"
 }
 
+has_step_manager() {
+  [[ ${SANDBOX_CONF:-} == *enable_stepmgr* ]]
+}
+
+# The id and the name of each step that srun has made. squeue does not ask step managers.
+steps_in_slurm() {
+  if ! has_step_manager; then
+    squeue -hs -o '%i %j'
+    return
+  fi
+  for job in $(squeue -ho %A); do
+    scontrol -o show step "$job" | sed -nE 's/^StepId=([^ .]+\.[0-9+]+) .* Name=([^ ]*) .*/\1 \2/p' || true
+  done
+}
+
 no_steps_in_slurm() {
-  [[ -z $(squeue -hs) ]]
+  [[ -z $(steps_in_slurm) ]]
 }
 
 is_running() {

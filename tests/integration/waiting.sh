@@ -79,7 +79,13 @@ test_step_that_srun_leaks_is_removed() {
   in_job -N1
   for option in --node-exclusive --rank0=n1; do
     expect_error "Could not open stdout" srun $option -n1 -o /proc/missing/x true
-    expect_equal "" "$(squeue -hs)$(steps true .name)"
+    expect_equal "" "$(steps true .name)"
+    # It lets no user remove a step, so the CPUs stay taken for all but exclusive steps.
+    if has_step_manager; then
+      srun --immediate --node-exclusive -n1 true
+      return
+    fi
+    expect_equal "" "$(steps_in_slurm)"
   done
   srun --immediate -n1 true
 }
