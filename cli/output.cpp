@@ -1,6 +1,7 @@
 #include "cli/output.hpp"
 
 #include "cli/clock_text.hpp"
+#include "cli/in_parallel.hpp"
 #include "cli/terminal.hpp"
 #include "common/base/text.hpp"
 
@@ -23,15 +24,18 @@ std::string text_of(const Json& value, int decimals) {
 
 void add_row(Table& table, const std::vector<Column>& columns, const Json& row) {
   for (const Column& column : columns) {
-    const std::string text = text_of(row.at(column.key), 1);
-    table.add_cell(column.content == Content::time ? text.substr(0, kLocalTimeSize) : text);
+    const Json& value = row.at(column.key);
+    const std::string text = value.is_string() ? "" : text_of(value, 1);
+    const std::string_view cell = value.is_string() ? value.get_ref<const std::string&>() : text;
+    table.add_cell(column.content == Content::time ? cell.substr(0, kLocalTimeSize) : cell);
   }
 }
 
 std::string csv_field(const Json& value) {
+  if (value.is_number()) return text_of(value, 3);
   std::string text = printable(text_of(value, 3));
   const std::string_view start = trim(text).substr(0, 1);
-  if (!value.is_number() && start.find_first_of("=+-@") == 0) text.insert(text.begin(), '\'');
+  if (start.find_first_of("=+-@") == 0) text.insert(text.begin(), '\'');
   // Where the comma is the decimal mark, spreadsheets split at semicolons.
   if (text.find_first_of("\",;") == std::string::npos) return text;
   std::string quoted = "\"";
@@ -41,6 +45,24 @@ std::string csv_field(const Json& value) {
 
 std::string ascii_json(const Json& value, int indent) {
   return value.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
+/// Adds the rows, some thousands at a time, to copies of `empty`, and hands those to `take` in order.
+template <typename Part, typename Add, typename Take>
+void in_parts(const RowSource& rows, const Part& empty, const Add& add, const Take& take) {
+  constexpr std::size_t kRowsInPart = 8192;
+  const auto make = [&](std::size_t number) {
+    Part part = empty;
+    Json row;
+    for (std::size_t at = number * kRowsInPart; at < std::min(rows.count, (number + 1) * kRowsInPart); ++at) {
+      rows.refill ? rows.refill(at, row) : static_cast<void>(row = rows.row(at));
+      add(part, row, at);
+    }
+    return part;
+  };
+  const std::size_t parts = (rows.count + kRowsInPart - 1) / kRowsInPart;
+  if (rows.refill) return in_parallel(parts, make, take);
+  for (std::size_t number = 0; number < parts; ++number) take(make(number));
 }
 
 }  // namespace
@@ -54,7 +76,10 @@ Table table_of(const std::vector<Column>& columns, const Json& rows) {
 void print_table(const Table& table) {
   const auto size = terminal_size();
   table.lay_out(size ? std::optional(size->columns) : std::nullopt, Table::Overflow::wrap,
-                [](const std::string& line) { print_text(line + "\n"); });
+                [](const std::string& line) {
+                  print_text(line);
+                  print_text("\n");
+                });
 }
 
 void print_table(const std::vector<Column>& columns, const Json& rows) {
@@ -63,7 +88,10 @@ void print_table(const std::vector<Column>& columns, const Json& rows) {
 
 void print_table(const std::vector<Column>& columns, const RowSource& rows) {
   Table table(columns, !no_header);
-  for (std::size_t at = 0; at < rows.count; ++at) add_row(table, columns, rows.row(at));
+  in_parts(
+      rows, Table(columns, false),
+      [&](Table& part, const Json& row, std::size_t /*at*/) { add_row(part, columns, row); },
+      [&](Table part) { table.append(std::move(part)); });
   print_table(table);
 }
 
@@ -72,17 +100,17 @@ void print_csv(const std::vector<Column>& columns, const Json& rows) {
 }
 
 void print_csv(const std::vector<Column>& columns, const RowSource& rows) {
-  const auto print_record = [&](const auto& field_of) {
-    std::string line;
-    for (const Column& column : columns) line.append(field_of(column)).push_back(',');
-    line.back() = '\n';
-    print_text(line);
+  const auto add_record = [&](std::string& lines, const auto& field_of) {
+    for (const Column& column : columns) lines.append(field_of(column)).push_back(',');
+    lines.back() = '\n';
   };
-  if (!no_header) print_record([](const Column& column) { return column.key; });
-  for (std::size_t at = 0; at < rows.count; ++at) {
-    const Json row = rows.row(at);
-    print_record([&](const Column& column) { return csv_field(row.at(column.key)); });
-  }
+  std::string heading;
+  if (!no_header) add_record(heading, [](const Column& column) { return column.key; });
+  print_text(heading);
+  const auto add = [&](std::string& lines, const Json& row, std::size_t /*at*/) {
+    add_record(lines, [&](const Column& column) { return csv_field(row.at(column.key)); });
+  };
+  in_parts(rows, std::string(), add, print_text);
 }
 
 Json new_document() {
@@ -102,10 +130,10 @@ void print_json(const Json& document) {
 void print_json(const Json& document, const std::string& key, const RowSource& rows) {
   const std::string start = ascii_json(document, 2);
   print_text(formatted("{},\n  \"{}\": [", start.substr(0, start.rfind('\n')), key));
-  for (std::size_t at = 0; at < rows.count; ++at) {
-    print_text(at == 0 ? "\n    " : ",\n    ");
-    print_text(ascii_json(rows.row(at), -1));
-  }
+  const auto add = [](std::string& lines, const Json& row, std::size_t at) {
+    lines.append(at == 0 ? "\n    " : ",\n    ").append(ascii_json(row, -1));
+  };
+  in_parts(rows, std::string(), add, print_text);
   print_text("\n  ]\n}\n");
 }
 

@@ -17,6 +17,9 @@ namespace steplace {
 struct RowSource {
   std::size_t count = 0;
   std::function<Json(std::size_t)> row;
+  /// In place of `row`, for a million of them: it makes the row out of an earlier one, or of null. It is
+  /// called from several threads.
+  std::function<void(std::size_t, Json&)> refill = nullptr;
 };
 
 /// `rows` is a JSON array of objects.

@@ -53,8 +53,13 @@ Table::Table(std::vector<Column> columns, bool with_headings)
 void Table::add_cell(std::string_view text) {
   const std::string cell = text.empty() ? "-" : printable(text);
   widths_[next_column_] = std::max(widths_[next_column_], width_of(cell));
-  cells_.append(cell).push_back('\n');
+  parts_.back().append(cell).push_back('\n');
   next_column_ = (next_column_ + 1) % columns_.size();
+}
+
+void Table::append(Table other) {
+  for (std::size_t at = 0; at < widths_.size(); ++at) widths_[at] = std::max(widths_[at], other.widths_[at]);
+  for (std::string& part : other.parts_) parts_.emplace_back(std::move(part)).shrink_to_fit();
 }
 
 std::vector<std::size_t> Table::widths_within(std::optional<std::size_t> width) const {
@@ -77,11 +82,16 @@ std::vector<std::size_t> Table::widths_within(std::optional<std::size_t> width) 
 void Table::lay_out(std::optional<std::size_t> width, Overflow overflow,
                     const std::function<void(const std::string&)>& take) const {
   const auto widths = widths_within(width);
-  std::string_view rest = cells_;
+  std::string_view rest;
+  auto part = parts_.begin();
+  const auto has_more = [&] {
+    while (rest.empty() && part != parts_.end()) rest = *part++;
+    return !rest.empty();
+  };
   Line line;
   // For each column, what its cell has left for the lines below.
   std::vector<std::vector<std::string>> below(columns_.size());
-  for (bool heading = with_headings_; !rest.empty(); heading = false) {
+  for (bool heading = with_headings_; has_more(); heading = false) {
     std::size_t height = 1;
     line.clear();
     for (std::size_t at = 0; at < columns_.size(); ++at) {

@@ -33,6 +33,9 @@ class Table {
   /// The next cell, row after row. Users' text stays text, and an empty cell shows as "-".
   void add_cell(std::string_view text);
 
+  /// Adds the rows of a table that has the same columns and no headings.
+  void append(Table other);
+
   /// Hands each line, without its end, to `take`. With a `width`, the widest columns give way until it fits.
   void lay_out(std::optional<std::size_t> width, Overflow overflow,
                const std::function<void(const std::string&)>& take) const;
@@ -42,8 +45,8 @@ class Table {
 
   std::vector<Column> columns_;
   bool with_headings_;
-  /// Each cell ends with a newline, which printable text never has.
-  std::string cells_;
+  /// Whole rows in each. Each cell ends with a newline, which printable text never has.
+  std::vector<std::string> parts_{""};
   std::size_t next_column_ = 0;
   std::vector<std::size_t> widths_;
 };

@@ -1,5 +1,6 @@
 #include "cli/report/gathering.hpp"
 
+#include "cli/in_parallel.hpp"
 #include "common/base/lists.hpp"
 #include "common/binding/choice.hpp"
 #include "common/queue/links.hpp"
@@ -22,6 +23,12 @@ bool runs_with_overlap(const Step& step) {
 }  // namespace
 
 /// A node's files in the ledger.
+struct Report::NodeFiles {
+  std::vector<TaskRecord> tasks;
+  std::vector<Sighting> sightings;
+  std::string topology;
+};
+
 struct Report::NodeHistory {
   std::vector<TaskRecord> tasks;
   /// A pid may come round again in a long batch step, so one key may have several lives.
@@ -39,16 +46,30 @@ struct Report::NodeHistory {
 Report::Report(const JobView& view, Answers& answers, const std::string& step_name)
     : view_(&view), expected_(view.state.allocation.nodes.size()), node_cpus_(expected_.size()) {
   choose_steps(step_name);
-  for (const auto& [name, node] : answers.nodes) {
+  for (const auto& [name, seen] : answers.nodes) {
     has_live_ranks_ =
-        has_live_ranks_ || any_of(node.ranks, [&](const Rank& rank) { return rank.job == job(); });
+        has_live_ranks_ || any_of(seen.ranks, [&](const Rank& rank) { return rank.job == job(); });
   }
-  for (NodeIndex node = 0; node < node_count(); ++node) {
-    const auto live = answers.nodes.find(name_of(node));
-    add_node(node, live != answers.nodes.end() ? &live->second : nullptr);
-  }
-  std::stable_sort(ranks_.begin(), ranks_.end(), [](const ReportedRank& a, const ReportedRank& b) {
-    return std::pair(a.step, a.rank) < std::pair(b.step, b.rank);
+  // A thread's start is worth it for a large file, or for the round trips of many small ones.
+  const std::size_t nodes = expected_.size();
+  const std::size_t batch = ranks_.capacity() > 1000 * nodes ? 1 : 32;
+  const auto read_batch = [&](std::size_t number) {
+    std::vector<NodeFiles> files(std::min(batch, nodes - number * batch));
+    for (std::size_t at = 0; at < files.size() && !view.folder.empty(); ++at) {
+      const NodeRecords records(view.folder, name_of(static_cast<NodeIndex>(number * batch + at)));
+      files[at] = {records.tasks(), records.sightings(), records.topology_text()};
+    }
+    return files;
+  };
+  NodeIndex node = 0;
+  in_parallel((nodes + batch - 1) / batch, read_batch, [&](std::vector<NodeFiles> some) {
+    for (NodeFiles& files : some) {
+      const auto live = answers.nodes.find(name_of(node));
+      add_node(node++, live != answers.nodes.end() ? &live->second : nullptr, files);
+    }
+  });
+  std::sort(ranks_.begin(), ranks_.end(), [](const ReportedRank& a, const ReportedRank& b) {
+    return std::tie(a.step, a.rank, a.from, a.node, a.pid) < std::tie(b.step, b.rank, b.from, b.node, b.pid);
   });
   std::stable_partition(findings_.begin(), findings_.end(),
                         [](const auto& some) { return some.finding.is_fault; });
@@ -58,17 +79,21 @@ void Report::choose_steps(const std::string& step_name) {
   if (!step_name.empty()) chosen_.emplace();
   if (const auto special = parse_step_word(step_name); special && *special < 0) chosen_->insert(*special);
   bool is_known = step_name.empty() || !chosen_->empty();
-  for (Step& step : view_->steps("", true)) {
+  all_steps_ = view_->steps("", true);
+  std::size_t tasks = 0;
+  for (const Step& step : all_steps_) {
     const bool is_named = !step_name.empty() && is_called(step, step_name, job());
     is_known = is_known || is_named;
     parents_.insert(step.request.ancestors.begin(), step.request.ancestors.end());
     const int id = step.progress.id;
     if (id == kUnknown) continue;
     if (is_named) chosen_->insert(id);
-    const Step& kept = steps_[id] = std::move(step);
+    steps_[id] = &step;
     if (!is_chosen(id)) continue;
-    for (const Run& share : shares(kept.progress.map)) expected_[share.node].emplace_back(&kept, share.tasks);
+    tasks += task_count(step.progress.map);
+    for (const Run& share : shares(step.progress.map)) expected_[share.node].emplace_back(&step, share.tasks);
   }
+  ranks_.reserve(tasks + tasks / 16);
   // This says how to list the steps.
   if (!is_known) static_cast<void>(view_->steps(step_name, true));
 }
@@ -78,7 +103,7 @@ std::string Report::id_of(int step) const {
 }
 
 std::string Report::name_of_step(const ReportedRank& rank) const {
-  if (const auto step = steps_.find(rank.step); step != steps_.end()) return step->second.request.name;
+  if (const auto step = steps_.find(rank.step); step != steps_.end()) return step->second->request.name;
   return rank.step < 0 ? step_word(rank.step) : "";
 }
 
@@ -89,12 +114,10 @@ NodeCpus& Report::cpus_for(Topology topology, const IdSet& job_cpus) {
   return distinct_cpus_.emplace_back(std::move(topology), job_cpus);
 }
 
-void Report::add_node(NodeIndex node, NodeView* live) {
-  const NodeRecords records(view_->folder, name_of(node));
-  NodeHistory history;
-  if (!view_->folder.empty()) history.tasks = records.tasks();
+void Report::add_node(NodeIndex node, NodeView* live, NodeFiles& files) {
+  NodeHistory history{std::move(files.tasks)};
   std::map<Key, std::vector<Sighting>*> open;
-  for (Sighting& sighting : view_->folder.empty() ? std::vector<Sighting>{} : records.sightings()) {
+  for (Sighting& sighting : files.sightings) {
     const Key key{sighting.step, sighting.root};
     if (!open.contains(key) && sighting.cpus_allowed.empty()) continue;
     if (!open.contains(key)) history.followed.emplace(key, open[key] = &sightings_.emplace_back());
@@ -103,7 +126,7 @@ void Report::add_node(NodeIndex node, NodeView* live) {
     open[key]->push_back(sighting);
     if (sighting.cpus_allowed.empty()) open.erase(key);
   }
-  std::map<int, int> recorded;
+  std::unordered_map<int, int> recorded;
   for (const TaskRecord& task : history.tasks) {
     ++recorded[task.step];
     if (!task.job_cores.empty()) history.job_cores = task.job_cores;
@@ -119,10 +142,15 @@ void Report::add_node(NodeIndex node, NodeView* live) {
     node_cpus_[node] = &cpus_for(live->topology, parse_id_list(live->job_cpus));
     add_live(node, *live, *node_cpus_[node], history);
   } else if (!history.tasks.empty() || !history.followed.empty()) {
-    const Topology topology = records.topology().value_or(Topology{});
-    const bool knows_cores = !topology.empty() && !history.job_cores.empty();
-    node_cpus_[node] = &cpus_for(
-        topology, ids_of(knows_cores ? cpus_of_cores(topology, parse_id_list(history.job_cores)) : topology));
+    NodeCpus*& cpus = recorded_cpus_[{files.topology, history.job_cores}];
+    if (cpus == nullptr) {
+      const Topology topology = parse_topology(files.topology).value_or(Topology{});
+      const bool knows_cores = !topology.empty() && !history.job_cores.empty();
+      cpus = &cpus_for(
+          topology,
+          ids_of(knows_cores ? cpus_of_cores(topology, parse_id_list(history.job_cores)) : topology));
+    }
+    node_cpus_[node] = cpus;
   } else {
     return;
   }
@@ -132,7 +160,11 @@ void Report::add_node(NodeIndex node, NodeView* live) {
 
 void Report::add_live(NodeIndex node, NodeView& live, NodeCpus& cpus, const NodeHistory& history) {
   std::map<Key, const TaskRecord*> launches;
-  for (const TaskRecord& task : history.tasks) launches[{task.step, task.pid}] = &task;
+  IdSet steps;
+  for (const Rank& rank : live.ranks) steps.insert(rank.step);
+  for (const TaskRecord& task : history.tasks) {
+    if (steps.contains(task.step)) launches[{task.step, task.pid}] = &task;
+  }
   for (Rank& rank : live.ranks) {
     if (rank.job != job()) continue;
     const Key key{rank.step, rank.root};
@@ -154,6 +186,7 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
     if (rank.job == job()) present.emplace(rank.step, rank.root);
   }
   std::vector<Binding> bindings;
+  bindings.reserve(history.tasks.size());
   // `binding` has the rank's first mask, if that is known.
   const auto add_life = [&](Binding binding, const Key& key, const std::string& mems,
                             const std::vector<Sighting>* sightings, bool is_shown) {
@@ -188,7 +221,7 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
     const auto* sightings = history.latest(key);
     if (sightings != nullptr) of_tasks.insert(sightings);
     if (found == steps_.end() || task.no_rank || history.wrappers.contains(key)) continue;
-    const Step& step = found->second;
+    const Step& step = *found->second;
     add_life({job(),
               task.step,
               task.rank,
@@ -216,7 +249,7 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
               false,
               {},
               first.time,
-              end_of(step != steps_.end() ? &step->second : nullptr)},
+              end_of(step != steps_.end() ? step->second : nullptr)},
              key, first.mems_allowed, sightings, true);
   }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "cli/job_view.hpp"
@@ -62,20 +63,22 @@ class Report {
   [[nodiscard]] const std::vector<std::string>& not_recorded() const { return not_recorded_; }
 
  private:
+  struct NodeFiles;
   struct NodeHistory;
 
   void choose_steps(const std::string& step_name);
   [[nodiscard]] bool is_chosen(int step) const { return !chosen_ || chosen_->contains(step); }
   NodeCpus& cpus_for(Topology topology, const IdSet& job_cpus);
-  void add_node(NodeIndex node, NodeView* live);
+  void add_node(NodeIndex node, NodeView* live, NodeFiles& files);
   void add_live(NodeIndex node, NodeView& live, NodeCpus& cpus, const NodeHistory& history);
   void add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, const NodeHistory& history);
   void add_confinements(NodeIndex node, NodeCpus& cpus, const NodeHistory& history);
   void add_findings(NodeIndex node, std::vector<Finding> findings);
 
   const JobView* view_;
-  /// All that have an id, by that.
-  std::map<int, Step> steps_;
+  /// Those that have an id, by that.
+  std::unordered_map<int, const Step*> steps_;
+  std::vector<Step> all_steps_;
   std::set<Ticket> parents_;
   std::optional<IdSet> chosen_;
   /// For each node, the chosen steps that have tasks there, and how many.
@@ -83,6 +86,8 @@ class Report {
   bool has_live_ranks_ = false;
 
   std::deque<NodeCpus> distinct_cpus_;
+  /// By the text of a topology and of the job's cores.
+  std::map<std::pair<std::string, std::string>, NodeCpus*> recorded_cpus_;
   std::vector<NodeCpus*> node_cpus_;
   std::set<std::string> texts_;
   std::deque<std::vector<Sighting>> sightings_;

@@ -45,29 +45,54 @@ std::string program_of(const ReportedRank& rank) {
   return all[all.size() - (all.back().cpus_allowed.empty() ? 2 : 1)].program;
 }
 
-Json describe_rank(const Report& report, const ReportedRank& rank, bool with_threads) {
-  Json row{{"step", report.id_of(rank.step)},
-           {"name", report.name_of_step(rank)},
-           {"rank", rank.rank == kUnknownRank ? Json() : Json(rank.rank)},
-           {"node", report.name_of(rank.node)},
-           {"pid", rank.pid},
-           {"program", program_of(rank)},
-           {"cpus_allowed", rank.mask->text},
-           {"mems_allowed", *rank.mems_allowed},
-           {"source", rank.live != nullptr ? "live" : "recorded"},
-           {"cores", rank.mask->cores},
-           {"sockets", rank.mask->sockets},
-           {"numa_nodes", rank.mask->numa_nodes}};
+/// Sets the fields of a row in turn. One that has them from an earlier rank keeps its memory.
+class RowFiller {
+ public:
+  explicit RowFiller(Json& row)
+      : fields_(&(row.is_object() ? row : row = Json::object()).get_ref<Json::object_t&>()) {}
+
+  Json& next(const char* name) {
+    if (filled_ == fields_->size()) fields_->emplace(name, nullptr);
+    return std::next(fields_->begin(), static_cast<std::ptrdiff_t>(filled_++))->second;
+  }
+  void next(const char* name, const std::string& text) {
+    Json& field = next(name);
+    field.is_string() ? static_cast<void>(field.get_ref<std::string&>() = text)
+                      : static_cast<void>(field = text);
+  }
+  void drop_the_rest() {
+    while (fields_->size() > filled_) fields_->pop_back();
+  }
+
+ private:
+  Json::object_t* fields_;
+  std::size_t filled_ = 0;
+};
+
+void describe_rank(Json& row, const Report& report, const ReportedRank& rank, bool with_threads) {
+  RowFiller fields(row);
+  fields.next("step", report.id_of(rank.step));
+  fields.next("name", report.name_of_step(rank));
+  fields.next("rank") = rank.rank == kUnknownRank ? Json() : Json(rank.rank);
+  fields.next("node", report.name_of(rank.node));
+  fields.next("pid") = rank.pid;
+  fields.next("program", program_of(rank));
+  fields.next("cpus_allowed", rank.mask->text);
+  fields.next("mems_allowed", *rank.mems_allowed);
+  fields.next("source", rank.live != nullptr ? "live" : "recorded");
+  fields.next("cores", rank.mask->cores);
+  fields.next("sockets", rank.mask->sockets);
+  fields.next("numa_nodes", rank.mask->numa_nodes);
+  fields.drop_the_rest();
   if (rank.sightings != nullptr) row["changes"] = describe_changes(*rank.sightings);
   if (with_threads && rank.live != nullptr) {
     for (const Thread& thread : rank.live->threads) row["threads"].push_back(describe_thread(thread));
   }
-  return row;
 }
 
 RowSource rank_rows(const Report& report, bool with_threads) {
-  return {report.ranks().size(), [&report, with_threads](std::size_t at) {
-            return describe_rank(report, report.ranks()[at], with_threads);
+  return {.count = report.ranks().size(), .refill = [&report, with_threads](std::size_t at, Json& row) {
+            describe_rank(row, report, report.ranks()[at], with_threads);
           }};
 }
 
@@ -76,7 +101,8 @@ Json thread_rows(const Report& report) {
   for (const ReportedRank& rank : report.ranks()) {
     if (rank.live == nullptr) continue;
     for (const Thread& thread : rank.live->threads) {
-      rows.emplace_back(describe_rank(report, rank, false)).update(describe_thread(thread));
+      describe_rank(rows.emplace_back(), report, rank, false);
+      rows.back().update(describe_thread(thread));
     }
   }
   return rows;

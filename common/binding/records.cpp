@@ -7,8 +7,8 @@
 #include "common/base/text.hpp"
 #include "common/binding/proc_files.hpp"
 #include "common/binding/schema.hpp"
+#include "common/ledger/flat_record.hpp"
 #include "common/ledger/journal_line.hpp"
-#include "common/ledger/json_record.hpp"
 #include "common/ledger/layout.hpp"
 
 namespace steplace {
@@ -42,17 +42,6 @@ template <> inline constexpr auto kSchema<Sighting> = std::tuple{
 
 namespace {
 
-template <typename Record>
-std::optional<Record> parse(std::string_view text) {
-  try {
-    Record record;
-    from_record(Json::parse(text), record);
-    return record;
-  } catch (const std::exception&) {
-    return std::nullopt;
-  }
-}
-
 /// Spares parsing the lines of old steps. Step 0, being the default, is not written.
 int step_of(std::string_view line) {
   constexpr std::string_view kStart = R"({"step":)";
@@ -78,9 +67,11 @@ void NodeRecords::append(const File& file, const TaskRecord& record) {
 std::vector<TaskRecord> NodeRecords::tasks(int first_step) const {
   const std::string text = read_file(tasks_path_).value_or("");
   std::vector<TaskRecord> records;
-  for (const auto line : whole_lines(text)) {
-    if (step_of(line) < first_step) continue;
-    if (auto record = parse<TaskRecord>(line); record && record->pid > 0) {
+  const auto lines = whole_lines(text);
+  if (first_step == 0) records.reserve(lines.size());
+  for (const auto line : lines) {
+    if (first_step > 0 && step_of(line) < first_step) continue;
+    if (auto record = FlatReader<TaskRecord>::read(line); record && record->pid > 0) {
       records.push_back(std::move(*record));
     }
   }
@@ -97,7 +88,7 @@ std::vector<Sighting> NodeRecords::sightings() const {
   const std::string text = read_file(sightings_path_).value_or("");
   std::vector<Sighting> sightings;
   for (const auto line : whole_lines(text)) {
-    if (auto sighting = parse<Sighting>(line); sighting && sighting->root > 0)
+    if (auto sighting = FlatReader<Sighting>::read(line); sighting && sighting->root > 0)
       sightings.push_back(std::move(*sighting));
   }
   return sightings;
@@ -107,9 +98,19 @@ bool NodeRecords::has_topology() const {
   return access(topology_path_.c_str(), F_OK) == 0;
 }
 
-std::optional<Topology> NodeRecords::topology() const {
-  const auto text = read_file(topology_path_);
-  return text ? parse<Topology>(*text) : std::nullopt;
+std::string NodeRecords::topology_text() const {
+  return read_file(topology_path_).value_or("");
+}
+
+std::optional<Topology> parse_topology(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  try {
+    Topology topology;
+    from_record(Json::parse(text), topology);
+    return topology;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
 }
 
 void NodeRecords::keep(const Topology& topology) const {

@@ -53,6 +53,9 @@ struct Sighting {
   bool operator==(const Sighting&) const = default;
 };
 
+/// Nothing if it is not sound.
+std::optional<Topology> parse_topology(const std::string& text);
+
 class NodeRecords {
  public:
   NodeRecords(const std::string& ledger_folder, const std::string& node);
@@ -67,7 +70,8 @@ class NodeRecords {
   [[nodiscard]] std::vector<Sighting> sightings() const;
 
   [[nodiscard]] bool has_topology() const;
-  [[nodiscard]] std::optional<Topology> topology() const;
+  [[nodiscard]] std::string topology_text() const;
+  [[nodiscard]] std::optional<Topology> topology() const { return parse_topology(topology_text()); }
   void keep(const Topology& topology) const;
 
  private:
