@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cmath>
+
 #include "common/base/error.hpp"
 #include "common/base/mount.hpp"
 #include "common/ledger/journal_line.hpp"
@@ -13,9 +15,11 @@
 namespace steplace {
 namespace {
 
-/// A byte of JSON costs many times what a byte of snapshot does, so the snapshot is renewed early.
-constexpr std::int64_t kShortestTail = 8192;
-constexpr std::int64_t kSnapshotToTail = 16;
+/// Each change parses the journal's tail, and one in so many writes the snapshot anew. The sum of the two is
+/// least at about this length.
+std::int64_t longest_tail(std::int64_t snapshot_size) {
+  return std::max<std::int64_t>(8192, std::llround(7 * std::sqrt(snapshot_size)));
+}
 
 }  // namespace
 
@@ -38,11 +42,13 @@ void Journal::require_shared_locks() const {
   steplace::require_shared_locks(file_.descriptor(), file_.path());
 }
 
-State Journal::load() {
-  const std::string bytes = read_file(snapshot_path(folder_)).value_or("");
-  auto snapshot = decode_snapshot(bytes);
+State Journal::load(Reading reading) {
+  auto snapshot = reading == Reading::without_snapshot
+                      ? std::nullopt
+                      : read_snapshot(snapshot_path(folder_), reading == Reading::whole);
   if (!snapshot || snapshot->offset > file_.size()) snapshot = Snapshot{};
-  snapshot_size_ = static_cast<std::int64_t>(bytes.size());
+  snapshot_size_ = snapshot->size;
+  source_ = snapshot->file;
   snapshot_offset_ = end_ = snapshot->offset;
 
   State& state = snapshot->state;
@@ -54,6 +60,8 @@ State Journal::load() {
       } else {
         state.apply(parse_entry(line, state.allocation));
       }
+    } catch (const DamagedSnapshot&) {
+      throw;
     } catch (const std::exception& error) {
       fail("cannot read {} at byte {}: {}; delete {}, and it is rebuilt without its history", file_.path(),
            end_, error.what(), folder_);
@@ -65,16 +73,33 @@ State Journal::load() {
   return std::move(state);
 }
 
+State Journal::load_awake() {
+  try {
+    State state = load(Reading::whole);
+    state.wake_all();
+    state.allocation.nodes.edit();
+    return state;
+  } catch (const DamagedSnapshot&) {
+    return load(Reading::without_snapshot);
+  }
+}
+
+void Journal::drop_snapshot() const {
+  if (unlink(snapshot_path(folder_).c_str()) != 0 && errno != ENOENT) {
+    fail("cannot remove {}, which is damaged: {}; delete it", snapshot_path(folder_), errno_text());
+  }
+}
+
 std::optional<State> Journal::read(const std::string& folder) {
   auto journal = open(folder, Access::read);
   if (!journal) return std::nullopt;
   State state;
   try {
-    state = journal->load();
+    state = journal->load_awake();
   } catch (const Error&) {
     // Over a network, the pages of a write that is under way may come in any order.
     const Turn turn = journal->lock();
-    state = journal->load();
+    state = journal->load_awake();
   }
   if (state.allocation.nodes.empty()) return std::nullopt;
   return state;
@@ -97,11 +122,11 @@ void Journal::append(const State& state, const std::vector<Entry>& entries) {
   torn_ = false;
   seen_ = end_ += static_cast<std::int64_t>(text.size());
 
-  if (end_ - snapshot_offset_ < std::max(kShortestTail, snapshot_size_ / kSnapshotToTail)) return;
+  if (end_ - snapshot_offset_ < longest_tail(snapshot_size_)) return;
   try {
-    replace_file(snapshot_path(folder_), encode_snapshot(state, end_));
-  } catch (const Error&) {
-    snapshot_size_ = 0;  // It is only a cache: the journal has it all.
+    replace_file(snapshot_path(folder_), encode_snapshot(state, end_, source_.lock().get()));
+  } catch (const std::exception&) {
+    unlink(snapshot_path(folder_).c_str());  // It is only a cache: the journal has it all.
   }
 }
 

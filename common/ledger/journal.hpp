@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/base/file.hpp"
+#include "common/ledger/snapshot.hpp"
 #include "common/ledger/turn.hpp"
 #include "common/queue/state.hpp"
 
@@ -30,7 +31,10 @@ class Journal {
   [[nodiscard]] bool is_intact() const { return is_in_place() && file_.size() >= end_; }
 
   /// Under the lock. The state of a journal that has just been created has no nodes.
-  State load();
+  /// It may still have to read the snapshot, so it is for use under that lock only, and may throw
+  /// `DamagedSnapshot`.
+  State load() { return load(Reading::lazy); }
+  void drop_snapshot() const;
 
   /// The state of the ledger in `folder`, for a reader; nothing if there is none. A reader holds up no
   /// writer, and waits for one only to be sure of damage.
@@ -43,6 +47,11 @@ class Journal {
   bool has_news_of(Ticket ticket);
 
  private:
+  enum class Reading { lazy, whole, without_snapshot };
+
+  State load(Reading reading);
+  State load_awake();
+
   Journal(File file, std::string folder) : file_(std::move(file)), folder_(std::move(folder)) {}
 
   File file_;
@@ -53,6 +62,8 @@ class Journal {
   std::int64_t seen_ = 0;
   std::int64_t snapshot_offset_ = 0;
   std::int64_t snapshot_size_ = 0;
+  /// It lives as long as the state that was loaded from it.
+  std::weak_ptr<const SnapshotFile> source_;
 };
 
 }  // namespace steplace

@@ -28,6 +28,8 @@ Json to_record(const Type& value) {
       if (value.*member != defaults.*member) object[name] = to_record(value.*member);
     });
     return object;
+  } else if constexpr (std::is_same_v<Type, NodeList>) {
+    return to_record(value.all());
   } else if constexpr (kIsVector<Type>) {
     Json list = Json::array();
     for (const auto& item : value) list.push_back(to_record(item));
@@ -48,6 +50,8 @@ void from_record(const Json& json, Type& value) {
     for_each_field<Type>([&](const char* name, auto member) {
       if (const auto field = json.find(name); field != json.end()) from_record(*field, value.*member);
     });
+  } else if constexpr (std::is_same_v<Type, NodeList>) {
+    from_record(json, value.edit());
   } else if constexpr (kIsVector<Type>) {
     for (const Json& item : json) from_record(item, value.emplace_back());
   } else if constexpr (std::is_same_v<Type, Run>) {

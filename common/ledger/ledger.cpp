@@ -22,6 +22,9 @@
 namespace steplace {
 namespace {
 
+/// Past this, patrols are spaced out, or they would take a whole core.
+constexpr Micros kSlowPatrol = 250 * kMillisecond;
+
 /// The batch script or task above this srun, or else its session, and what they were told of the job.
 std::string this_context(std::uint32_t job) {
   // Outside the job, nothing tells one run of it from the next.
@@ -112,33 +115,39 @@ bool Ledger::update(const Change& change, const Change& react) {
 }
 
 Ledger::Outcome Ledger::try_update(const Change& change, const Change& react) {
-  State state;
-  std::vector<std::string> doorbells;
+  std::optional<std::vector<Entry>> entries;
   {
     const Turn turn = journal_->lock();
     if (!journal_->is_in_place()) return Outcome::moved;
-    state = journal_->load();
-    Changes changes(state, now());
-    if (!square_with_job(changes)) return Outcome::moved;
-    if (!roll_) roll_.emplace(folder_);
-
-    if (state.allocation.nodes.empty()) start(changes, state);
-    change(changes);
-    schedule_for_the_living(changes);
-    react(changes);
-    journal_->append(state, changes.entries());
-
-    for (const auto& [event, step] : changes.entries()) {
-      const Owner& owner = step.request.owner;
-      const bool is_news =
-          event == Event::granted || (event == Event::ended && !step.progress.refusal.empty());
-      if (is_news && owner.process.host == self_.host && !owner.process.is(self_)) {
-        doorbells.push_back(owner.doorbell);
-      }
+    try {
+      entries = save(change, react);
+    } catch (const DamagedSnapshot&) {
+      journal_->drop_snapshot();
+      entries = save(change, react);
     }
   }
-  for (const auto& other : doorbells) doorbell_.ring(other);
+  if (!entries) return Outcome::moved;
+  for (const auto& [event, step] : *entries) {
+    const Owner& owner = step.request.owner;
+    const bool is_news = event == Event::granted || (event == Event::ended && !step.progress.refusal.empty());
+    if (is_news && owner.process.host == self_.host && !owner.process.is(self_))
+      doorbell_.ring(owner.doorbell);
+  }
   return Outcome::saved;
+}
+
+std::optional<std::vector<Entry>> Ledger::save(const Change& change, const Change& react) {
+  State state = journal_->load();
+  Changes changes(state, now());
+  if (!square_with_job(changes)) return std::nullopt;
+  if (!roll_) roll_.emplace(folder_);
+
+  if (state.allocation.nodes.empty()) start(changes, state);
+  change(changes);
+  schedule_for_the_living(changes);
+  react(changes);
+  journal_->append(state, changes.entries());
+  return changes.entries();
 }
 
 void Ledger::start(Changes& changes, State& state) {
@@ -232,13 +241,23 @@ bool Ledger::patrol_if_due() {
   const StallWatch watch(Stall::Cause::files, folder_);
   const auto kind = roll_ ? roll_->take_patrol() : Roll::Patrol::none;
   if (kind == Roll::Patrol::none) return false;
+  const Micros began = now();
   patrol(kind == Roll::Patrol::thorough);
+  if (roll_ && now() - began > kSlowPatrol) roll_->postpone_patrol(4 * kSlowPatrol);
   return true;
 }
 
 void Ledger::patrol(bool thorough) {
+  // To test thousands of locks takes a while, so a first round is made without the ledger's.
+  std::optional<std::vector<Ticket>> doubtful;
+  try {
+    if (roll_ && is_intact()) doubtful = find_doubtful(Journal::read(folder_).value_or(State{}), *roll_);
+  } catch (const Error& error) {
+    throw LedgerFault(error.what());
+  }
+  if (doubtful && doubtful->empty()) return;
   std::vector<Suspect> suspects;
-  update([&](Changes& changes) { suspects = call_roll(changes, *roll_); });
+  update([&](Changes& changes) { suspects = call_roll(changes, *roll_, doubtful); });
   if (suspects.empty()) return;
   for (Suspect& suspect : suspects) suspect.asks_again = thorough;
   try {

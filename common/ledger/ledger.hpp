@@ -69,6 +69,8 @@ class Ledger {
 
   bool open();
   Outcome try_update(const Change& change, const Change& react);
+  /// Under the lock. Nothing if the ledger had to be set aside.
+  std::optional<std::vector<Entry>> save(const Change& change, const Change& react);
   void start(Changes& changes, State& state);
   /// False if the ledger had to be set aside.
   bool square_with_job(Changes& changes);

@@ -17,11 +17,26 @@ bool is_newly_missed(const Suspect& suspect) {
 
 }  // namespace
 
-std::vector<Suspect> call_roll(Changes& changes, const Roll& roll) {
+std::vector<Ticket> find_doubtful(State state, const Roll& roll) {
+  Changes changes(state, now());
+  std::vector<Ticket> tickets;
+  for (const Suspect& suspect : call_roll(changes, roll)) tickets.push_back(suspect.step.ticket);
+  for (const Entry& entry : changes.entries()) tickets.push_back(entry.step.ticket);
+  return tickets;
+}
+
+std::vector<Suspect> call_roll(Changes& changes, const Roll& roll, std::optional<std::vector<Ticket>> only) {
   const State& state = changes.state();
+  if (!only) {
+    state.wake_all();
+    only.emplace();
+    for (const auto& [ticket, step] : state.steps) only->push_back(ticket);
+  }
   std::vector<Suspect> suspects;
   std::vector<Ticket> dead;
-  for (const auto& [ticket, step] : state.steps) {
+  for (const Ticket ticket : *only) {
+    if (state.find(ticket) == nullptr) continue;
+    const Step& step = *state.find(ticket);
     const Presence presence = roll.presence_of(step);
     const Phase phase = step.progress.phase;
     if (phase != Phase::waiting && phase != Phase::granted) {

@@ -23,7 +23,11 @@ struct Suspect {
 
 /// Ends dead waiters, and takes back grants that nobody has claimed. Returns the steps that need more than
 /// that.
-std::vector<Suspect> call_roll(Changes& changes, const Roll& roll);
+std::vector<Suspect> call_roll(Changes& changes, const Roll& roll,
+                               std::optional<std::vector<Ticket>> only = std::nullopt);
+
+/// The steps that `call_roll` would do something about.
+std::vector<Ticket> find_doubtful(State state, const Roll& roll);
 
 /// Asks the controller, so it runs outside the ledger's lock. With `mend`, it removes the steps that were
 /// leaked.

@@ -17,23 +17,16 @@ std::string first_label(const std::string& name) {
 
 }  // namespace
 
-Resources& Resources::operator-=(const Resources& taken) {
-  cpus -= taken.cpus;
-  memory_mb -= taken.memory_mb;
-  for (const auto& [name, count] : taken.gres) gres[name] -= count;
-  return *this;
-}
-
 void Allocation::lose(const std::vector<std::string>& lost_names) {
   if (lost_names.empty()) return;
   const std::set<std::string> lost(lost_names.begin(), lost_names.end());
-  for (Node& node : nodes) node.lost = node.lost || lost.contains(node.name);
+  for (Node& node : nodes.edit()) node.lost = node.lost || lost.contains(node.name);
 }
 
 std::vector<NodeIndex> Allocation::lost_nodes() const {
   std::vector<NodeIndex> lost;
   for (NodeIndex node = 0; node < length(nodes); ++node) {
-    if (nodes[node].lost) lost.push_back(node);
+    if (nodes.hardware(node).lost) lost.push_back(node);
   }
   return lost;
 }
@@ -59,10 +52,16 @@ std::string Allocation::host_list() const {
   return host_list(all);
 }
 
-NodeFinder::NodeFinder(const Allocation& allocation) : allocation_(&allocation) {
-  for (NodeIndex index = 0; index < length(allocation.nodes); ++index) {
-    const Node& node = allocation.nodes[index];
-    by_name_.emplace(node.name, index);
+void NodeFinder::index_names() const {
+  const auto& nodes = allocation_->nodes.all();
+  for (NodeIndex index = length(by_name_); index < length(nodes); ++index)
+    by_name_.emplace(nodes[index].name, index);
+}
+
+void NodeFinder::index_aliases() const {
+  if (!by_alias_.empty()) return;
+  for (NodeIndex index = 0; index < length(allocation_->nodes); ++index) {
+    const Node& node = allocation_->nodes[index];
     for (const auto& alias : {node.name, node.host_name, node.address}) {
       if (alias.empty()) continue;
       by_alias_.emplace(lower(alias), index);
@@ -76,10 +75,14 @@ std::vector<NodeIndex> NodeFinder::matches(const std::string& name) const {
   const auto look = [&](const Index& index, const std::string& key) {
     const auto [first, last] = index.equal_range(key);
     for (auto entry = first; entry != last; ++entry) add_once(found, entry->second);
+    std::sort(found.begin(), found.end());
     return !found.empty();
   };
+  index_names();
+  if (look(by_name_, name)) return found;
+  index_aliases();
   const std::string alias = lower(name);
-  if (look(by_name_, name) || look(by_alias_, alias)) return found;
+  if (look(by_alias_, alias)) return found;
   // Slurm may know the name with its domain and the user without, or the other way round.
   look(alias == first_label(alias) ? by_first_label_ : by_alias_, first_label(alias));
   return found;

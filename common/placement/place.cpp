@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "common/base/lists.hpp"
 
@@ -16,9 +17,9 @@ using Nodes = std::vector<NodeIndex>;
 /// A bag of node sizes. Allocations have few different ones, which keeps `largest` cheap.
 class Sizes {
  public:
-  void add(int size) {
-    ++counts_[size];
-    ++total_;
+  void add(int size, int count = 1) {
+    counts_[size] += count;
+    total_ += count;
   }
   void remove(int size) {
     --counts_[size];
@@ -47,11 +48,15 @@ class Selection {
  public:
   Selection(const Wish& wish, const Offers& offers, int Offer::*size)
       : offers_(&offers), size_(size), tasks_left_(wish.tasks), gpus_left_(wish.gpus), open_(offers.size()) {
-    for (NodeIndex node = 0; node < length(offers); ++node) {
-      if (offers[node].*size <= 0) continue;
-      open_[node] = true;
-      sizes_.add(offers[node].*size);
-      gpus_.add(offers[node].gpus);
+    // Neighbours are alike as a rule, and are added run by run.
+    for (NodeIndex first = 0, end = 0; first < length(offers); first = end) {
+      const Offer& offer = offers[first];
+      while (end < length(offers) && offers[end].*size == offer.*size && offers[end].gpus == offer.gpus)
+        ++end;
+      if (offer.*size <= 0) continue;
+      std::fill(open_.begin() + first, open_.begin() + end, true);
+      sizes_.add(offer.*size, end - first);
+      gpus_.add(offer.gpus, end - first);
     }
     for (const NodeIndex node : wish.required) {
       possible_ = possible_ && open_[node];
@@ -188,15 +193,17 @@ std::optional<Nodes> choose_nodes(const Wish& wish, const Offers& offers) {
   for (NodeIndex node = 0; node < length(offers); ++node) {
     if (selection.is_open(node)) candidates.push_back(node);
   }
-  std::sort(candidates.begin(), candidates.end(), [&](auto a, auto b) { return key(a) < key(b); });
+  // Most steps take only the first few.
+  const auto is_later = [&](NodeIndex a, NodeIndex b) { return key(a) > key(b); };
+  std::make_heap(candidates.begin(), candidates.end(), is_later);
 
   const auto done = [&] {
     const int size = length(selection.taken());
     return size >= (fills_in_order ? wish.min_nodes : *count) && selection.completes_with(size);
   };
-  for (const NodeIndex node : candidates) {
-    if (done()) break;
-    if (selection.completes_with(*count, node)) selection.take(node);
+  for (; !candidates.empty() && !done(); candidates.pop_back()) {
+    std::pop_heap(candidates.begin(), candidates.end(), is_later);
+    if (selection.completes_with(*count, candidates.back())) selection.take(candidates.back());
   }
   if (!done()) return std::nullopt;
   return selection.taken();
@@ -236,15 +243,18 @@ bool holds(const RankMap& map, const Offers& offers, int Offer::*size) {
 Offers idle_offers(const Allocation& allocation, const Demand& demand, const Wish& wish) {
   Offers offers;
   offers.reserve(allocation.nodes.size());
-  for (const Node& node : allocation.nodes) {
-    if (node.lost) {
-      offers.emplace_back();
-      continue;
+  Offer offer;
+  const Node* last = nullptr;
+  for (std::size_t at = 0, count = allocation.nodes.size(); at < count; ++at) {
+    const Node& node = allocation.nodes.hardware(at);
+    if (&node != std::exchange(last, &node)) {
+      const int tasks = room(demand, node, node.resources);
+      const auto gpus = node.resources.gres.find("gpu");
+      offer = node.lost ? Offer{}
+                        : Offer{tasks, tasks, 0,
+                                gpus == node.resources.gres.end() ? 0 : static_cast<int>(gpus->second)};
     }
-    const int tasks = room(demand, node, node.resources);
-    const auto gpus = node.resources.gres.find("gpu");
-    offers.push_back(
-        {tasks, tasks, 0, gpus == node.resources.gres.end() ? 0 : static_cast<int>(gpus->second)});
+    offers.push_back(offer);
   }
   for (const NodeIndex node : wish.excluded) offers[node] = {};
   return offers;

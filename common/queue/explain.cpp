@@ -15,12 +15,17 @@ namespace {
 
 using Has = Floor::Obstacle::Has;
 
+constexpr std::size_t kMostNamed = 4;
+constexpr std::size_t kMostNodesNamed = 256;
+
 template <typename Tickets>
 std::string labels(const State& state, const Tickets& tickets) {
   std::vector<std::string> names;
   names.reserve(tickets.size());
-  for (const Ticket ticket : tickets) names.push_back(state.label(*state.find(ticket)));
-  return enumerate(names);
+  // The rest are only counted, and may sleep on.
+  for (const Ticket ticket : tickets)
+    names.push_back(names.size() <= kMostNamed ? state.label(*state.find(ticket)) : "");
+  return enumerate(names, kMostNamed);
 }
 
 Reason explain_link(const State& state, const Link& link) {
@@ -66,7 +71,9 @@ struct Holders {
 };
 
 std::string describe_holders(const State& state, Has has, const Holders& holders) {
-  const std::string nodes = state.allocation.host_list(holders.nodes);
+  const std::string nodes = holders.nodes.size() > kMostNodesNamed
+                                ? counted(length(holders.nodes), "node")
+                                : state.allocation.host_list(holders.nodes);
   const std::string steps = labels(state, holders.steps);
   switch (has) {
     case Has::node:
@@ -77,7 +84,8 @@ std::string describe_holders(const State& state, Has has, const Holders& holders
       return formatted("the memory of {} is held by {}", nodes, steps);
     case Has::gres:
       return formatted("the GRES of {} ({}) are held by {}", nodes,
-                       state.allocation.nodes[holders.nodes[0]].resources.gres.begin()->first, steps);
+                       state.allocation.nodes.hardware(holders.nodes[0]).resources.gres.begin()->first,
+                       steps);
     case Has::no_nodes_yet:
       return formatted("Slurm is placing {}, maybe on {}", steps, nodes);
   }
@@ -85,7 +93,9 @@ std::string describe_holders(const State& state, Has has, const Holders& holders
 }
 
 std::string way_past(const State& state, const Step& step, Has has, const Holders& holders) {
-  const auto is_plain = [&](Ticket ticket) { return !state.find(ticket)->request.exclusive; };
+  const auto is_plain = [&](Ticket ticket) {
+    return state.steps.contains(ticket) && !state.find(ticket)->request.exclusive;
+  };
   switch (has) {
     case Has::node:
       if (!step.request.exclusive) return "--share-with=STEP would let it run beside a holder";
@@ -111,8 +121,8 @@ void explain_obstacles(Reason& reason, const State& state, const Floor& floor, c
     for (const auto& obstacle : floor.obstacles(step, node)) {
       Holders& kind = holders[obstacle.has];
       if (kind.nodes.empty() || kind.nodes.back() != node) kind.nodes.push_back(node);
-      kind.steps.insert(obstacle.step->ticket);
-      blockers.insert(obstacle.step->ticket);
+      kind.steps.insert(kind.steps.end(), obstacle.ticket);
+      blockers.insert(blockers.end(), obstacle.ticket);
     }
   }
   std::vector<std::string> causes;
@@ -128,6 +138,7 @@ void explain_obstacles(Reason& reason, const State& state, const Floor& floor, c
 template <typename Test>
 std::vector<Ticket> steps_where(const State& state, const Test& test) {
   std::vector<Ticket> tickets;
+  state.wake([](const auto& sleeper) { return sleeper.kind == 0; });
   for (const auto& [ticket, step] : state.steps) {
     if (test(step)) tickets.push_back(ticket);
   }

@@ -27,7 +27,21 @@ Demand cpus_only(Demand demand) {
 
 }  // namespace
 
-Floor::Floor(const State& state, Micros time) : state_(&state), tenants_(state.allocation.nodes.size()) {
+Floor::Floor(const State& state, Micros time)
+    : state_(&state), sleepers_(state.sleepers), slots_(state.allocation.nodes.size()), tenants_(1) {
+  const auto& lanes = sleepers_.index().lanes;
+  std::vector<int> sizes(lanes.size());
+  for (NodeIndex node = 0; node < length(slots_); ++node) {
+    if (const auto* hold = sleepers_.hold_on(node)) {
+      ++sizes[hold->lane];
+    } else {
+      open_nodes_.push_back(node);
+    }
+  }
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+    stand_ins_.emplace_back().request.lane = lanes[lane];
+    sleeping_lane_sizes_[lanes[lane]] = sizes[lane];
+  }
   for (const auto& [ticket, step] : state.steps) {
     if (step.waits() || (step.progress.map.empty() && time - step.progress.granted > kLandingTime)) continue;
     add(step);
@@ -37,13 +51,21 @@ Floor::Floor(const State& state, Micros time) : state_(&state), tenants_(state.a
 void Floor::add(const Step& step) {
   if (step.progress.map.empty()) landing_.push_back(&step);
   for (const Run& share : shares(step.progress.map)) {
-    auto& tenants = tenants_.at(share.node);
-    const bool was_held =
-        any_of(tenants, [](const Tenant& tenant) { return tenant.step->request.exclusive; });
-    if (step.request.exclusive && !was_held) ++held_nodes_;
-    tenants.push_back({&step, share.tasks});
+    int& slot = slots_.at(share.node);
+    if (slot == 0) slot = length(tenants_);
+    if (slot == length(tenants_)) tenants_.emplace_back();
+    tenants_[slot].push_back({&step, share.tasks});
     if (!step.request.shares_with_any) lanes_[step.request.lane][share.node].push_back(&step);
   }
+}
+
+const Step* Floor::sleeper_against(const Step& step, NodeIndex node) const {
+  const auto* hold = sleepers_.hold_on(node);
+  if (hold == nullptr || step.request.shares_with_any) return nullptr;
+  Step& stand_in = stand_ins_[hold->lane];
+  stand_in.ticket = sleepers_.index().sleepers[hold->sleeper].ticket;
+  stand_in.progress.granted_at = hold->granted_at;
+  return stand_in.ticket != step.ticket ? &stand_in : nullptr;
 }
 
 Wish Floor::wish_of(const Step& step) {
@@ -65,7 +87,7 @@ std::vector<const Step*> Floor::own_line(const Step& step, const Step& other) co
 
 /// `other` cannot end before that child does, which may be waiting for `step`.
 bool Floor::joins_a_child_of(const Step& step, const Step& other, NodeIndex node) const {
-  return step.progress.meeting_node == node && any_of(tenants_[node], [&](const Tenant& tenant) {
+  return step.progress.meeting_node == node && any_of(tenants(node), [&](const Tenant& tenant) {
            return party_of(*tenant.step) == party_of(step) && tenant.step->descends_from(other);
          });
 }
@@ -83,7 +105,7 @@ Floor::Relation Floor::relation(const Step& step, const Step& other, NodeIndex n
       if (agree_to_share(*mine, *theirs, node)) return Relation::partner;
     }
   }
-  const bool same_roof = any_of(tenants_[node], [&](const Tenant& tenant) {
+  const bool same_roof = any_of(tenants(node), [&](const Tenant& tenant) {
     return step.descends_from(*tenant.step) && other.descends_from(*tenant.step);
   });
   return same_roof || party_of(step) == party_of(other) ? Relation::kin : Relation::stranger;
@@ -105,7 +127,7 @@ std::optional<Resources> Floor::taken_by(const Tenant& tenant, const Step& step,
   if (related != Relation::partner && (step.request.exclusive || theirs.exclusive)) return std::nullopt;
   if (step.request.demand.overlap || theirs.demand.overlap) return none;
 
-  const Node& host = state_->allocation.nodes[node];
+  const Node& host = state_->allocation.nodes.hardware(node);
   const bool overlaps = tenant.step->progress.crowds_in;
   Resources taken =
       usage(overlaps || related != Relation::stranger ? cpus_only(theirs.demand) : theirs.demand, host,
@@ -127,12 +149,13 @@ Demand Floor::demand_on(const Step& step, NodeIndex node) const {
 }
 
 int Floor::free_room(const Step& step, NodeIndex node, const Counted& counted) const {
+  if (const Step* sleeper = sleeper_against(step, node); sleeper != nullptr && counted(*sleeper)) return 0;
   for (const Step* unplaced : landing_) {
     if (counted(*unplaced) && may_land_on(step, *unplaced, node)) return 0;
   }
-  const Node& host = state_->allocation.nodes[node];
+  const Node& host = state_->allocation.nodes.hardware(node);
   Resources left = host.resources;
-  for (const Tenant& tenant : tenants_[node]) {
+  for (const Tenant& tenant : tenants(node)) {
     if (!counted(*tenant.step)) continue;
     const auto taken = taken_by(tenant, step, node);
     if (!taken) return 0;
@@ -174,11 +197,15 @@ Offers Floor::offers(const Step& step, const Counted& counted) const {
 
   for (NodeIndex node = 0; node < length(offers); ++node) {
     Offer& offer = offers[node];
-    const bool idle = tenants_[node].empty() && landing_.empty();
-    offer.free = idle || offer.room == 0 ? offer.room : std::min(offer.room, free_room(step, node, counted));
+    if (slots_[node] != 0 || !landing_.empty()) {
+      if (offer.room > 0) offer.free = std::min(offer.room, free_room(step, node, counted));
+    } else if (const Step* sleeper = sleeper_against(step, node); sleeper != nullptr && counted(*sleeper)) {
+      offer.free = 0;
+    }
     if (step.request.wish.rule == Rule::pack) continue;
     // As Slurm does, spare the nodes that are in use.
-    for (const Tenant& tenant : tenants_[node]) {
+    if (const auto* hold = sleepers_.hold_on(node)) offer.cost += hold->tasks;
+    for (const Tenant& tenant : tenants(node)) {
       offer.cost += tenant.step->request.shares_with_any ? 0 : tenant.tasks;
     }
   }
@@ -188,16 +215,21 @@ Offers Floor::offers(const Step& step, const Counted& counted) const {
 std::vector<Floor::Obstacle> Floor::obstacles(const Step& step, NodeIndex node) const {
   using Has = Obstacle::Has;
   std::vector<Obstacle> found;
-  const Node& host = state_->allocation.nodes[node];
+  if (const Step* sleeper = sleeper_against(step, node)) {
+    found.push_back({sleeper->ticket, sleeper->progress.granted_at, Has::node});
+    if (landing_.empty()) return found;
+  }
+  const Node& host = state_->allocation.nodes.hardware(node);
   const Demand demand = demand_on(step, node);
   Resources left = host.resources;
-  for (const Tenant& tenant : tenants_[node]) {
+  for (const Tenant& tenant : tenants(node)) {
     const auto taken = taken_by(tenant, step, node);
     if (taken) left -= *taken;
-    if (!taken) found.push_back({tenant.step, Has::node});
+    if (!taken) found.push_back({tenant.step->ticket, tenant.step->progress.granted_at, Has::node});
   }
   for (const Step* unplaced : landing_) {
-    if (may_land_on(step, *unplaced, node)) found.push_back({unplaced, Has::no_nodes_yet});
+    if (may_land_on(step, *unplaced, node))
+      found.push_back({unplaced->ticket, unplaced->progress.granted_at, Has::no_nodes_yet});
   }
   if (!found.empty()) return found;
 
@@ -208,17 +240,18 @@ std::vector<Floor::Obstacle> Floor::obstacles(const Step& step, NodeIndex node) 
                                    {room(demand, host, {left.cpus, all.memory_mb, all.gres}), Has::cpus}};
   const auto [tasks, has] = *by_room.begin();
   if (tasks == room(demand, host, all)) return found;
-  for (const Tenant& tenant : tenants_[node]) {
+  for (const Tenant& tenant : tenants(node)) {
     const Resources taken = *taken_by(tenant, step, node);
     const bool takes =
         has == Has::gres ? !taken.gres.empty() : (has == Has::memory ? taken.memory_mb : taken.cpus) > 0;
-    if (takes) found.push_back({tenant.step, has});
+    if (takes) found.push_back({tenant.step->ticket, tenant.step->progress.granted_at, has});
   }
   return found;
 }
 
 const Step* Floor::rival(const Step& step, NodeIndex node) const {
-  for (const Tenant& tenant : tenants_[node]) {
+  if (const Step* sleeper = sleeper_against(step, node)) return state_->find(sleeper->ticket);
+  for (const Tenant& tenant : tenants(node)) {
     if (!taken_by(tenant, step, node)) return tenant.step;
   }
   return nullptr;
@@ -226,7 +259,7 @@ const Step* Floor::rival(const Step& step, NodeIndex node) const {
 
 bool Floor::crowds_in(const Step& step, const RankMap& map) const {
   return any_of(map, [&](const Run& run) {
-    return any_of(tenants_[run.node], [&](const Tenant& tenant) {
+    return any_of(tenants(run.node), [&](const Tenant& tenant) {
       // Persistent daemons that Slurm has placed may have all CPUs in its eyes.
       const Request& theirs = tenant.step->request;
       if (theirs.shares_with_any && theirs.picker == Picker::slurm && !theirs.demand.overlap) return true;
@@ -237,12 +270,31 @@ bool Floor::crowds_in(const Step& step, const RankMap& map) const {
 
 bool Floor::lane_holds(const std::string& lane, NodeIndex node) const {
   const auto nodes = lanes_.find(lane);
-  return nodes != lanes_.end() && nodes->second.contains(node);
+  const auto* hold = sleepers_.hold_on(node);
+  return (nodes != lanes_.end() && nodes->second.contains(node)) ||
+         (hold != nullptr && sleepers_.index().lanes[hold->lane] == lane);
 }
 
 int Floor::lane_size(const std::string& lane) const {
   const auto nodes = lanes_.find(lane);
-  return nodes == lanes_.end() ? 0 : length(nodes->second);
+  const auto asleep = sleeping_lane_sizes_.find(lane);
+  return (nodes == lanes_.end() ? 0 : length(nodes->second)) +
+         (asleep == sleeping_lane_sizes_.end() ? 0 : asleep->second);
+}
+
+bool Floor::may_have_room(const Step& step, const std::function<bool(NodeIndex)>& withheld) const {
+  const Wish& wish = step.request.wish;
+  int tasks = wish.map.empty() ? wish.tasks : task_count(wish.map);
+  int nodes = wish.map.empty() ? wish.min_nodes : 1;
+  for (const NodeIndex node : open_nodes_) {
+    if (withheld(node) ||
+        any_of(tenants(node), [](const Tenant& tenant) { return tenant.step->request.exclusive; }))
+      continue;
+    const Node& host = state_->allocation.nodes.hardware(node);
+    tasks -= std::min(std::max(tasks, 0), room(step.request.demand, host, host.resources));
+    if (--nodes <= 0 && tasks <= 0) return true;
+  }
+  return false;
 }
 
 bool Floor::within_lane_cap(const Step& step, const RankMap& map, const Counted& counted) const {
@@ -254,7 +306,16 @@ bool Floor::within_lane_cap(const Step& step, const RankMap& map, const Counted&
       if (any_of(holders, [&](const Step* holder) { return counted(*holder); })) nodes.insert(node);
     }
   }
-  return length(nodes) <= step.request.lane_cap;
+  int size = length(nodes);
+  const auto& lanes = sleepers_.index().lanes;
+  const auto lane = std::find(lanes.begin(), lanes.end(), step.request.lane) - lanes.begin();
+  for (NodeIndex node = 0; lane < std::ssize(lanes) && node < length(slots_); ++node) {
+    const auto* hold = sleepers_.hold_on(node);
+    if (hold == nullptr || hold->lane != lane || nodes.contains(node)) continue;
+    stand_ins_[lane].ticket = sleepers_.index().sleepers[hold->sleeper].ticket;
+    if (counted(stand_ins_[lane])) ++size;
+  }
+  return size <= step.request.lane_cap;
 }
 
 }  // namespace steplace

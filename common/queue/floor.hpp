@@ -24,7 +24,9 @@ class Floor {
 
   /// A step in the way, and what it has that is wanted.
   struct Obstacle {
-    const Step* step;
+    Ticket ticket;
+    /// See `Progress`.
+    std::int64_t granted_at;
     enum class Has { node, cpus, memory, gres, no_nodes_yet } has;
   };
 
@@ -54,8 +56,9 @@ class Floor {
   [[nodiscard]] bool within_lane_cap(const Step& step, const RankMap& map,
                                      const Counted& counted = everyone) const;
 
-  /// Whether exclusive steps hold every node, so that no step without relations can get one.
-  [[nodiscard]] bool is_full() const { return held_nodes_ == static_cast<int>(tenants_.size()); }
+  /// A quick look, for a step without relations, at the nodes that no exclusive step holds and that are not
+  /// `withheld`. If it is false, `offers` and `place` would find no room.
+  [[nodiscard]] bool may_have_room(const Step& step, const std::function<bool(NodeIndex)>& withheld) const;
 
  private:
   struct Tenant {
@@ -69,6 +72,10 @@ class Floor {
     stranger,
   };
 
+  [[nodiscard]] const std::vector<Tenant>& tenants(NodeIndex node) const { return tenants_[slots_[node]]; }
+  /// Null unless a sleeper holds `node` against `step`. It stands in for that one, with no more than its
+  /// ticket, its lane and `granted_at`, and only until the next call.
+  [[nodiscard]] const Step* sleeper_against(const Step& step, NodeIndex node) const;
   [[nodiscard]] std::vector<const Step*> own_line(const Step& step, const Step& other) const;
   [[nodiscard]] bool joins_a_child_of(const Step& step, const Step& other, NodeIndex node) const;
   [[nodiscard]] Relation relation(const Step& step, const Step& other, NodeIndex node) const;
@@ -81,10 +88,17 @@ class Floor {
   void leave_out_fellows(const Step& step, Offers& offers) const;
 
   const State* state_;
+  /// As they were at first: one that has woken since is among no `tenants_`.
+  Sleepers sleepers_;
+  mutable std::vector<Step> stand_ins_;
+  /// For each node, its place in `tenants_`. The first is for all that have none.
+  std::vector<int> slots_;
   std::vector<std::vector<Tenant>> tenants_;
+  /// The nodes that no sleeper holds.
+  std::vector<NodeIndex> open_nodes_;
   std::vector<const Step*> landing_;
   std::map<std::string, std::map<NodeIndex, std::vector<const Step*>>> lanes_;
-  int held_nodes_ = 0;
+  std::map<std::string, int> sleeping_lane_sizes_;
 };
 
 }  // namespace steplace

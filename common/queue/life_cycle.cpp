@@ -6,12 +6,13 @@
 namespace steplace {
 
 bool queues_plain_steps(const State& state) {
-  return any_of(state.steps, [](const auto& entry) {
-    const Step& step = entry.second;
-    // Slurm does not count the CPUs of the first three kinds, and would let plain steps pass the fourth.
-    return step.request.exclusive || step.has_link(LinkKind::join) || step.progress.crowds_in ||
-           (step.waits() && step.request.picker == Picker::queue);
-  });
+  return state.has_exclusive_step() || any_of(state.steps, [](const auto& entry) {
+           const Step& step = entry.second;
+           // Slurm does not count the CPUs of exclusive steps or of the first two kinds, and would let plain
+           // steps pass the third.
+           return step.has_link(LinkKind::join) || step.progress.crowds_in ||
+                  (step.waits() && step.request.picker == Picker::queue);
+         });
 }
 
 Ticket arrive(Changes& changes, Request request, std::vector<Link> links) {

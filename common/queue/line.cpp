@@ -31,6 +31,14 @@ Line::Line(const State& state, const Floor& floor, const std::vector<const Step*
   }
 }
 
+void Line::add(const Step& step) {
+  auto& steps = lanes_[step.request.lane];
+  const auto is_ahead = [&](const Step* other) {
+    return std::pair(other->request.nice, other->ticket) < std::pair(step.request.nice, step.ticket);
+  };
+  steps.insert(std::partition_point(steps.begin(), steps.end(), is_ahead), &step);
+}
+
 const Step* Line::next() {
   if (overdue_ != nullptr) return std::exchange(overdue_, nullptr);
   if (lanes_.empty()) return nullptr;

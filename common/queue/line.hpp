@@ -17,6 +17,9 @@ class Line {
   /// `waiters` come in order of arrival.
   Line(const State& state, const Floor& floor, const std::vector<const Step*>& waiters);
 
+  /// One more, whose turn is yet to come.
+  void add(const Step& step);
+
   /// Nothing once all have had their turn.
   const Step* next();
 

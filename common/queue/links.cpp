@@ -79,6 +79,8 @@ class Resolver {
   }
 
   [[nodiscard]] std::vector<Ticket> live_matches(const Link& link) const {
+    state().wake([id = parse_step_id(link.name, state().allocation.job), name = hash_of_name(link.name)](
+                     const auto& sleeper) { return id ? sleeper.id == *id : sleeper.name_hash == name; });
     std::vector<Ticket> matches;
     for (const auto& [ticket, other] : state().steps) {
       // A step that follows its own name follows the earlier ones, which makes a chain of them, not a cycle.

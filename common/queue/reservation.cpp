@@ -42,9 +42,7 @@ std::optional<Reservation> Reservation::for_step(const State& state, const Floor
   std::vector<NodeIndex> nodes(state.allocation.nodes.size());
   if (!backfill) {
     std::iota(nodes.begin(), nodes.end(), 0);
-    Reservation everything(state, floor, first, nodes);
-    everything.free_by_.reset();
-    return everything;
+    return Reservation(state, floor, first, nodes, false);
   }
   const std::int64_t since = first.progress.first_at;
   if (state.nodes_granted - since < kOvertakingRounds * length(nodes)) return std::nullopt;
@@ -56,25 +54,32 @@ std::optional<Reservation> Reservation::for_step(const State& state, const Floor
   for (NodeIndex node = 0; node < length(offers); ++node) {
     offers[node].cost = 0;
     for (const auto& obstacle : floor.obstacles(first, node)) {
-      offers[node].cost = std::max(offers[node].cost, obstacle.step->progress.granted_at + 2);
+      offers[node].cost = std::max(offers[node].cost, obstacle.granted_at + 2);
     }
   }
   Step any_order = first;
   if (first.request.wish.rule != Rule::pack) any_order.request.wish.order.clear();
   const auto plan = place_in_lane(floor, any_order, offers);
   if (!plan) return std::nullopt;
-  return Reservation(state, floor, first, nodes_of(*plan));
+  return Reservation(state, floor, first, nodes_of(*plan), true);
 }
 
 Reservation::Reservation(const State& state, const Floor& floor, const Step& first,
-                         std::vector<NodeIndex> nodes)
-    : first_(&first), nodes_(std::move(nodes)), coupled_(coupled_steps(state)), free_by_(0) {
+                         std::vector<NodeIndex> nodes, bool lends)
+    : first_(&first),
+      nodes_(std::move(nodes)),
+      is_kept_(state.allocation.nodes.size()),
+      coupled_(coupled_steps(state)) {
+  if (lends) free_by_ = 0;
   for (const NodeIndex node : nodes_) {
+    is_kept_[node] = true;
+    if (!free_by_ && coupled_.empty()) continue;
     for (const auto& obstacle : floor.obstacles(first, node)) {
-      const Step& user = *obstacle.step;
-      yields_ = yields_ || coupled_.contains(user.ticket);
+      yields_ = yields_ || coupled_.contains(obstacle.ticket);
+      if (!free_by_) continue;
+      const Step& user = *state.find(obstacle.ticket);
+      free_by_ = std::max(*free_by_, user.progress.granted + user.request.minutes * kMinute);
       if (user.request.minutes == 0) free_by_.reset();
-      if (free_by_) free_by_ = std::max(*free_by_, user.progress.granted + user.request.minutes * kMinute);
     }
   }
 }
@@ -86,10 +91,14 @@ bool Reservation::may_pass(const Step& step) const {
   return step.request.shares_with_any || (yields_ && (has_other_parent || coupled_.contains(step.ticket)));
 }
 
-void Reservation::restrict(const Step& step, Offers& offers, Micros time) const {
+bool Reservation::lets_in(const Step& step, Micros time) const {
   const bool borrows =
       step.request.minutes > 0 && free_by_ && time + step.request.minutes * kMinute <= *free_by_;
-  const bool passes = borrows || may_pass(step);
+  return borrows || may_pass(step);
+}
+
+void Reservation::restrict(const Step& step, Offers& offers, Micros time) const {
+  const bool passes = lets_in(step, time);
   for (const NodeIndex node : nodes_) {
     offers[node].cost += kKeptCost;
     if (!passes) offers[node].free = 0;

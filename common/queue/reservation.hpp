@@ -19,15 +19,21 @@ class Reservation {
   static std::optional<Reservation> for_step(const State& state, const Floor& floor, const Step& first,
                                              bool backfill);
 
-  /// Withdraws the kept nodes from `step`'s offers, unless it may pass or borrow them.
+  [[nodiscard]] bool keeps(NodeIndex node) const { return is_kept_[node]; }
+  /// Whether `step` may pass or borrow the kept nodes.
+  [[nodiscard]] bool lets_in(const Step& step, Micros time) const;
+
+  /// Withdraws the kept nodes from `step`'s offers, unless it is let in.
   void restrict(const Step& step, Offers& offers, Micros time) const;
 
  private:
-  Reservation(const State& state, const Floor& floor, const Step& first, std::vector<NodeIndex> nodes);
+  Reservation(const State& state, const Floor& floor, const Step& first, std::vector<NodeIndex> nodes,
+              bool lends);
   [[nodiscard]] bool may_pass(const Step& step) const;
 
   const Step* first_;
   std::vector<NodeIndex> nodes_;
+  std::vector<bool> is_kept_;
   std::set<Ticket> coupled_;
   /// Whether a step that `first_` waits for may itself be waiting for a later one.
   bool yields_ = false;

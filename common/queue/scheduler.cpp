@@ -37,6 +37,7 @@ void refuse_misfits(Changes& changes) {
     if (event == Event::arrived || event == Event::linked) add_once(changed, step.ticket);
     if (step.progress.lost_nodes.empty()) continue;
     changed.clear();
+    state.wake_all();
     for (const auto& [ticket, other] : state.steps) changed.push_back(ticket);
     break;
   }
@@ -67,8 +68,14 @@ class Round {
     }
     if (queued.empty()) return false;
     coupled_ = coupled_steps(state());
+    all_are_loners_ = all_of(queued, [&](const Step* step) { return is_loner(*step); });
     Line line(state(), floor_, queued);
-    while (const Step* step = line.next()) take_turn(*step);
+    while (const Step* step = line.next()) {
+      take_turn(*step);
+      if (next_alike_ != nullptr) line.add(*queued.emplace_back(std::exchange(next_alike_, nullptr)));
+    }
+    std::sort(queued.begin(), queued.end(),
+              [](const Step* a, const Step* b) { return a->ticket < b->ticket; });
     note_eldest(queued);
     return any_of(queued, [&](const Step* step) { return !step->waits() && !is_loner(*step); }) &&
            any_of(queued, [](const Step* step) { return step->waits(); });
@@ -79,14 +86,22 @@ class Round {
 
   void take_turn(const Step& step) {
     if (first_ != nullptr && is_hopeless(step)) return;
-    Offers offers = floor_.offers(step);
-    if (reservation_) reservation_->restrict(step, offers, changes_->time());
-    if (const auto map = place_in_lane(floor_, step, offers)) {
+    if (const auto map = find_nodes(step)) {
+      next_alike_ = state().wake_next_alike(step.ticket);
       grant(step, *map);
       return;
     }
     if (is_loner(step) && blocked_.size() < kKindsRemembered) blocked_.push_back(&step.request);
     if (first_ == nullptr && !is_capped(step)) come_first(step);
+  }
+
+  [[nodiscard]] std::optional<RankMap> find_nodes(const Step& step) const {
+    const bool is_kept_out = reservation_ && !reservation_->lets_in(step, changes_->time());
+    const auto is_withheld = [&](NodeIndex node) { return is_kept_out && reservation_->keeps(node); };
+    if (is_loner(step) && !floor_.may_have_room(step, is_withheld)) return std::nullopt;
+    Offers offers = floor_.offers(step);
+    if (reservation_) reservation_->restrict(step, offers, changes_->time());
+    return place_in_lane(floor_, step, std::move(offers));
   }
 
   [[nodiscard]] bool is_loner(const Step& step) const {
@@ -102,7 +117,7 @@ class Round {
              mine.lane == other->lane && mine.lane_cap == other->lane_cap && mine.demand == other->demand &&
              mine.wish == other->wish;
     };
-    return is_loner(step) && (floor_.is_full() || any_of(blocked_, is_alike));
+    return is_loner(step) && any_of(blocked_, is_alike);
   }
 
   /// Whether its lane's cap would hold the step back even if all other lanes ended.
@@ -118,7 +133,10 @@ class Round {
         if (progress.first_at == kUnknown) progress.first_at = state().nodes_granted;
       });
     }
-    reservation_ = Reservation::for_step(state(), floor_, step, policy_->backfill);
+    // Where no node is free, there is nothing to keep.
+    if (!all_are_loners_ || floor_.may_have_room(Step{}, [](NodeIndex /*node*/) { return false; })) {
+      reservation_ = Reservation::for_step(state(), floor_, step, policy_->backfill);
+    }
   }
 
   void note_eldest(const std::vector<const Step*>& queued) {
@@ -144,8 +162,11 @@ class Round {
   const Policy* policy_;
   Floor floor_;
   std::set<Ticket> coupled_;
+  bool all_are_loners_ = false;
   std::vector<const Request*> blocked_;
   const Step* first_ = nullptr;
+  /// A sleeper that the last grant has brought to the front of its kind.
+  const Step* next_alike_ = nullptr;
   std::optional<Reservation> reservation_;
 };
 

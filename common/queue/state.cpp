@@ -19,6 +19,14 @@ const Step* find_step(const State& state, const Test& test) {
 
 void State::apply(const Entry& entry) {
   const Ticket ticket = entry.step.ticket;
+  const Progress& progress = entry.step.progress;
+  std::vector<Ticket> concerned = entry.step.request.ancestors;
+  concerned.insert(concerned.end(), {ticket, progress.hub});
+  for (const Link& link : progress.links)
+    concerned.insert(concerned.end(), link.targets.begin(), link.targets.end());
+  for (const Ticket some : concerned) {
+    if (find(some) != nullptr) wake_next_alike(some);
+  }
   allocation.lose(entry.step.progress.lost_nodes);
   if (ticket == first && (entry.event == Event::granted || entry.event == Event::ended)) first = kNobody;
   if (entry.event == Event::ended) {
@@ -46,19 +54,50 @@ void State::apply(const Entry& entry) {
 
 const Step* State::find(Ticket ticket) const {
   const auto found = steps.find(ticket);
-  return found == steps.end() ? nullptr : &found->second;
+  if (found != steps.end()) return &found->second;
+  const auto place = sleepers.place_of(ticket);
+  return place ? wake_at(*place) : nullptr;
+}
+
+const Step* State::wake_at(std::size_t at) const {
+  if (!sleepers.is_asleep(at)) return nullptr;
+  Step step = sleepers.wake(at);
+  return &steps.emplace_hint(steps.end(), step.ticket, std::move(step))->second;
+}
+
+void State::wake_all() const {
+  wake([](const auto& /*sleeper*/) { return true; });
+}
+
+const Step* State::wake_next_alike(Ticket ticket) const {
+  const auto place = sleepers.next_alike(ticket);
+  return place ? wake_at(*place) : nullptr;
 }
 
 const Step* State::find_by_id(int id) const {
+  wake([&](const auto& sleeper) { return sleeper.id == id; });
   return find_step(*this, [&](const Step& step) { return step.progress.id == id; });
 }
 
 const Step* State::find_by_owner(const Process& srun) const {
+  wake([&](const auto& sleeper) { return sleeper.pid == srun.pid; });
   return find_step(*this, [&](const Step& step) { return step.request.owner.process.is(srun); });
 }
 
 bool State::has_exclusive_step() const {
-  return find_step(*this, [](const Step& step) { return step.request.exclusive; }) != nullptr;
+  bool has_holder = false;
+  sleepers.for_each([&](const auto& sleeper) { return !has_holder && sleeper.kind == 0; },
+                    [&](std::size_t /*at*/) { has_holder = true; });
+  return has_holder || find_step(*this, [](const Step& step) { return step.request.exclusive; }) != nullptr;
+}
+
+bool State::operator==(const State& other) const {
+  const auto fields = [](const State& state) {
+    state.wake_all();
+    return std::tie(state.allocation, state.steps, state.last_ticket, state.nodes_granted, state.first,
+                    state.opted_in, state.lanes, state.contexts);
+  };
+  return fields(*this) == fields(other);
 }
 
 }  // namespace steplace

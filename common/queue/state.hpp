@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/queue/sleepers.hpp"
 #include "common/queue/step.hpp"
 
 namespace steplace {
@@ -42,7 +43,10 @@ struct Lane {
 /// history.
 struct State {
   Allocation allocation;
-  std::map<Ticket, Step> steps;
+  /// Those that are awake. That is all that have an ancestor, a link or a partner, all that one of those
+  /// names, and each that is between a grant and its start. The `find` functions wake whom they find.
+  mutable std::map<Ticket, Step> steps;
+  mutable Sleepers sleepers;
   Ticket last_ticket = kNobody;
   /// The queue's clock: how many nodes it has granted, counting each node each time.
   std::int64_t nodes_granted = 0;
@@ -60,10 +64,23 @@ struct State {
   [[nodiscard]] const Step* find_by_id(int id) const;
   [[nodiscard]] const Step* find_by_owner(const Process& srun) const;
   [[nodiscard]] bool has_exclusive_step() const;
+  [[nodiscard]] std::size_t step_count() const { return steps.size() + sleepers.count(); }
+
+  /// Wakes the sleepers that pass `test`.
+  template <typename Test>
+  void wake(const Test& test) const {
+    sleepers.for_each(test, [&](std::size_t at) { wake_at(at); });
+  }
+  void wake_all() const;
+  /// Wakes the waiter that stands behind `ticket` and asks for the same. Null if there is none asleep.
+  const Step* wake_next_alike(Ticket ticket) const;
 
   [[nodiscard]] std::string label(const Step& step) const { return label_of(step, allocation.job); }
 
-  bool operator==(const State&) const = default;
+  bool operator==(const State& other) const;
+
+ private:
+  const Step* wake_at(std::size_t at) const;
 };
 
 /// The only way to change a state: each change is applied at once, and kept for the journal.

@@ -148,19 +148,6 @@ LiveStep describe(const job_step_info_t& info) {
   return step;
 }
 
-/// Each of 22.05, 24.11 and 26.05 has other parameters for this call.
-template <typename Kill>
-void kill_with(Kill* kill, std::uint32_t job, int step) {
-  if constexpr (std::is_invocable_v<Kill, slurm_step_id_t*, int, int>) {
-    auto key = release::step_key(job, step);
-    kill(&key, SIGKILL, 0);
-  } else if constexpr (std::is_invocable_v<Kill, int, int, int, int>) {
-    kill(job, step, SIGKILL, 0);
-  } else {
-    kill(job, step, SIGKILL);
-  }
-}
-
 struct Listing {
   std::vector<LiveStep> steps;
   /// A step manager runs in the extern step.
@@ -236,8 +223,8 @@ Allocation load_allocation(std::uint32_t job) {
     if (!describe(info).running) return;
     allocation = describe(info).run;
     allocation.nodes = nodes_with_cpus(job);
-    add_hardware(allocation.nodes);
-    add_job_limits(allocation.nodes, info);
+    add_hardware(allocation.nodes.edit());
+    add_job_limits(allocation.nodes.edit(), info);
   });
   if (allocation.nodes.empty()) fail("job {} is not running; squeue --me lists your jobs", job);
   return allocation;
@@ -284,7 +271,7 @@ std::optional<NamedMap> step_map(std::uint32_t job, int step) {
 }
 
 void kill_step(std::uint32_t job, int step) {
-  kill_with(slurm_kill_job_step, job, step);
+  release::kill_with(slurm_kill_job_step, job, step);
 }
 
 // A requeue forgets the nodes required while the job ran, so they are set afterwards, under a hold. A caller

@@ -6,9 +6,11 @@
 #include <slurm/slurm_errno.h>
 #include <slurm/slurm_version.h>
 
+#include <csignal>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <type_traits>
 
 #define STEPLACE_SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 
@@ -76,6 +78,19 @@ inline bool has_step_manager([[maybe_unused]] const slurm_job_info_t& job) {
 }
 
 inline constexpr bool kHasStepManagers = STEPLACE_SLURM_SINCE(24, 5);
+
+/// Each of 22.05, 24.11 and 26.05 has other parameters for this call.
+template <typename Kill>
+void kill_with(Kill* kill, std::uint32_t job, int step) {
+  if constexpr (std::is_invocable_v<Kill, slurm_step_id_t*, int, int>) {
+    auto key = step_key(job, step);
+    kill(&key, SIGKILL, 0);
+  } else if constexpr (std::is_invocable_v<Kill, int, int, int, int>) {
+    kill(job, step, SIGKILL, 0);
+  } else {
+    kill(job, step, SIGKILL);
+  }
+}
 
 template <typename JobUpdate>
 void address_to(JobUpdate& update, std::uint32_t job) {

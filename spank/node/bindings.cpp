@@ -86,7 +86,7 @@ void bind_and_record(spank_t spank, const Orders& orders) {
     if_possible([&] { file = records.open_to_append(); });
     // Tasks that choose their CPUs do so one at a time, each seeing the records of those before.
     std::optional<FileLock> turn;
-    if (file && sets_apart) turn.emplace(*file);
+    if (file && sets_apart) if_possible([&] { turn.emplace(*file); });
     if (binds) bind_to(choose_cpus(spank, orders, records));
     task = record_of_this_process();
     task.step = orders.step;

@@ -16,6 +16,7 @@
 #include "common/slurm/controller.hpp"
 #include "common/slurm/probe_step.hpp"
 #include "common/slurm/slurmd.hpp"
+#include "spank/node/step_facts.hpp"
 
 namespace steplace {
 namespace {
@@ -26,13 +27,6 @@ constexpr unsigned kLongestCancelSeconds = 5;
 std::optional<Tenancy> tenancy;
 /// Why the step may not run here; empty if it may.
 std::string refusal;
-
-std::vector<std::string> command_of(spank_t spank) {
-  int count = 0;
-  char** words = nullptr;
-  spank_get_item(spank, S_JOB_ARGV, &count, &words);
-  return {words, words + count};
-}
 
 /// A step whose srun saw no ledger has no pass. It is plain, and has the marker of the step that started it.
 Pass pass_of(spank_t spank, std::uint32_t job, int step) {

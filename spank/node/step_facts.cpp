@@ -9,11 +9,16 @@ std::string node_of(spank_t spank) {
   return step_variable(spank, "SLURMD_NODENAME").value_or(this_host());
 }
 
-std::string program_of(spank_t spank) {
+std::vector<std::string> command_of(spank_t spank) {
   int count = 0;
   char** words = nullptr;
   spank_get_item(spank, S_JOB_ARGV, &count, &words);
-  return count > 0 && words[0] != nullptr ? base_name(words[0]) : "";
+  return {words, words + count};
+}
+
+std::string program_of(spank_t spank) {
+  const auto words = command_of(spank);
+  return words.empty() ? "" : base_name(words[0]);
 }
 
 std::string cores_of(spank_t spank, spank_item_t whose) {

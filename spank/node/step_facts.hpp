@@ -1,12 +1,15 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "spank/spank.hpp"
 
 namespace steplace {
 
 std::string node_of(spank_t spank);
+
+std::vector<std::string> command_of(spank_t spank);
 
 /// The name of the step's program, without its folder.
 std::string program_of(spank_t spank);

@@ -61,15 +61,14 @@ void await_controller(Inquest& inquest, Ledger& ledger, const std::vector<std::s
   }
 }
 
-Inquest hold_inquest(Ledger& ledger, const Step& step, const Allocation& allocation,
-                     const Departure& departure) {
+Inquest hold_inquest(Ledger& ledger, const Step& step, std::uint32_t job,
+                     const std::vector<std::string>& nodes, const Departure& departure) {
   const StallWatch watch(Stall::Cause::controller, "");
-  const std::uint32_t job = allocation.job;
   const Micros asked = now();
   Inquest inquest;
   try {
     if (departure.failed_to_create && departure.is_patient) {
-      await_controller(inquest, ledger, allocation.names(nodes_of(step.progress.map)), departure);
+      await_controller(inquest, ledger, nodes, departure);
     } else {
       inquest.job_runs = ledger.check_job();
     }
@@ -98,21 +97,23 @@ std::string cause_to_start_over(const State& state, const Step& step, const Depa
 std::string depart(Ledger& ledger, const Departure& departure) {
   const int status = departure.exit_status;
   std::optional<Step> in_doubt;
-  Allocation allocation;
+  std::uint32_t job = 0;
+  std::vector<std::string> nodes;
   ledger.update([&](Changes& changes) {
     const Step* mine = ledger.own_step(changes.state());
     if (mine == nullptr) return;
     const bool may_exist = mine->progress.phase == Phase::starting || mine->progress.phase == Phase::running;
     if (departure.job_goes_on && status != 0 && may_exist) {
       in_doubt = *mine;
-      allocation = changes.state().allocation;
+      job = changes.state().allocation.job;
+      nodes = changes.state().allocation.names(nodes_of(mine->progress.map));
     } else {
       end(changes, *mine, status);
     }
   });
   if (!in_doubt) return "";
 
-  const Inquest inquest = hold_inquest(ledger, *in_doubt, allocation, departure);
+  const Inquest inquest = hold_inquest(ledger, *in_doubt, job, nodes, departure);
   std::string cause;
   const bool has_ledger = ledger.update([&](Changes& changes) {
     const Step* mine = ledger.own_step(changes.state());

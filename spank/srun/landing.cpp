@@ -39,8 +39,11 @@ Orders orders_for(const State& state, const Floor& floor, const Step& step) {
     orders.oldest_step = std::min(orders.oldest_step, other.progress.id);
     if (step.descends_from(other)) orders.ancestors.push_back(other.progress.id);
   }
+  for (const auto& sleeper : state.sleepers.index().sleepers) {
+    if (sleeper.id != kUnknown) orders.oldest_step = std::min(orders.oldest_step, sleeper.id);
+  }
   // Slurm numbers the steps that it is creating now before they tell us, and one may be older than this one.
-  orders.oldest_step = std::max(0, orders.oldest_step - length(state.steps));
+  orders.oldest_step = std::max(0, orders.oldest_step - static_cast<int>(state.step_count()));
 
   auto nodes = nodes_of(step.progress.map);
   orders.variables_to_set = {{"STEPLACE_RANK0_NODE", state.allocation.nodes[nodes[0]].name},
@@ -80,13 +83,16 @@ std::optional<Landing> land(Ledger& ledger, const Application& application, int 
   bool has_new_node = false;
   const auto enter = [&](Changes& changes) {
     const State& state = changes.state();
-    has_new_node = !has_new_node && !knows_all(state.allocation, map);
-    if (has_new_node) return;
     const Step* mine = ledger.own_step(state);
+    // As a rule it is where it was sent, and no name has to be looked up.
+    RankMap ranks = mine != nullptr ? mine->progress.map : RankMap{};
+    const bool is_as_granted = with_names(ranks, state.allocation) == map;
+    has_new_node = !has_new_node && !is_as_granted && !knows_all(state.allocation, map);
+    if (has_new_node) return;
     if (mine == nullptr || !mine->request.owner.signed_in) {
       mine = state.find(application.submit_late(ledger, changes));
     }
-    const RankMap ranks = with_indexes(map, state.allocation, "Slurm");
+    if (!is_as_granted) ranks = with_indexes(map, state.allocation, "Slurm");
     const Floor floor(state, changes.time());
     landing.conflict = find_conflict(state, floor, *mine, ranks);
     if (!landing.conflict.empty()) return;

@@ -10,22 +10,20 @@ namespace steplace {
 std::optional<Lookout::Sighting> Lookout::look(const Settings& settings, std::uint32_t job) {
   if (given_up_) return std::nullopt;
   const std::string journal = journal_path(ledger_folder(".", job));
-  std::optional<bool> has_ledger;
   try {
     const bool is_first = shelf_.empty();
     if (is_first) shelf_ = usual_shelf(settings);
-    has_ledger = look_for(shelf_, journal);
+    auto has_ledger = look_for(shelf_, journal);
     if (is_first && has_ledger) {
       const std::string usual = std::exchange(shelf_, own_shelf(settings, shelf_, settings.track_all));
       if (shelf_ != usual) has_ledger = look_for(shelf_, journal);
     }
+    if (has_ledger) return Sighting{shelf_, *has_ledger};
   } catch (const Error& error) {
     slurm_verbose("steplace: %s", error.what());
-    has_ledger.reset();
   }
-  given_up_ = !has_ledger;
-  if (!has_ledger) return std::nullopt;
-  return Sighting{shelf_, *has_ledger};
+  given_up_ = true;
+  return std::nullopt;
 }
 
 }  // namespace steplace

@@ -68,10 +68,11 @@ void Waiter::take_in(Changes& changes, bool wants_reason) {
     return;
   }
   const std::string& host = mine->request.owner.process.host;
-  must_poll_ = ledger_->doorbell().name().empty() || any_of(state.steps, [&](const auto& entry) {
-                 return entry.second.request.owner.process.host != host;
-               });
-  crowd_ = state.steps.size();
+  must_poll_ =
+      ledger_->doorbell().name().empty() ||
+      any_of(state.sleepers.index().hosts, [&](const auto& other) { return other != host; }) ||
+      any_of(state.steps, [&](const auto& entry) { return entry.second.request.owner.process.host != host; });
+  crowd_ = state.step_count();
   link_deadline_ = next_link_deadline(*mine, ledger_->policy(), changes.time());
   if (wants_reason) reason_ = explain(state, Floor(state, changes.time()), *mine);
 }

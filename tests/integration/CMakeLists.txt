@@ -53,6 +53,6 @@ foreach(library openmpi5 mvapich)
   endif()
 endforeach()
 
-find_package(OpenMP REQUIRED)
 add_executable(worker worker.cpp)
-target_link_libraries(worker PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+target_compile_options(worker PRIVATE -fopenmp)
+target_link_libraries(worker PRIVATE -fopenmp Threads::Threads)

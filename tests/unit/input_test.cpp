@@ -106,9 +106,9 @@ TEST(HostFile, NamesTheLineOfAFault) {
 
 TEST(NodeFinder, DoesNotGuessBetweenNodes) {
   Allocation allocation = allocation_of({1, 1, 1});
-  allocation.nodes[0].host_name = "box.a.test";
-  allocation.nodes[1].host_name = "box.b.test";
-  allocation.nodes[2].address = "10.0.0.3";
+  allocation.nodes.edit()[0].host_name = "box.a.test";
+  allocation.nodes.edit()[1].host_name = "box.b.test";
+  allocation.nodes.edit()[2].address = "10.0.0.3";
   const NodeFinder finder(allocation);
   EXPECT_EQ(finder.find("BOX.b.test"), 1);
   EXPECT_EQ(finder.find("10.0.0.3"), 2);

@@ -6,11 +6,11 @@
 
 namespace steplace {
 
-Simulation::Simulation(int seed, int steps) : dice_(seed) {
+Simulation::Simulation(int seed, int steps, bool sweep) : dice_(seed), sweep_(sweep) {
   std::vector<int> cpus(dice_.between(1, 6), 4);
   if (dice_.one_in(2)) std::generate(cpus.begin(), cpus.end(), [&] { return 1 << dice_.between(1, 3); });
   state_.allocation = allocation_of(cpus);
-  for (Node& node : state_.allocation.nodes) {
+  for (Node& node : state_.allocation.nodes.edit()) {
     node.resources.memory_mb = 4000;
     node.resources.gres = {{"gpu", 2}};
   }
@@ -27,12 +27,13 @@ Simulation::Simulation(int seed, int steps) : dice_(seed) {
   }
 }
 
-bool Simulation::run(const Observer& observe) {
+bool Simulation::run(const Observer& observe, const Observer& foresee) {
   for (Micros last_change = 0; !future_.empty() && !testing::Test::HasFatalFailure();) {
     const auto [time, happening] = *future_.begin();
     future_.erase(future_.begin());
     Changes changes(state_, time);
     play(happening, changes);
+    if (foresee) foresee(changes);
     schedule(changes, policy_);
     react(changes);
     if (!changes.entries().empty()) last_change = time;
@@ -138,10 +139,20 @@ SrunFlags Simulation::random_flags() {
 
 void Simulation::add_step(Changes& changes, const Step* parent) {
   try {
-    const Options options = parse_options(random_options());
-    const SrunFlags flags = random_flags();
+    GivenOptions given = random_options();
+    SrunFlags flags = random_flags();
+    if (sweep_ && !dice_.one_in(6)) {
+      std::erase_if(given, [](const auto& option) { return option.first != "queue-lane"; });
+      given["node-exclusive"] = {"node-exclusive", {dice_.one_in(8) ? "no" : "yes"}};
+      const SrunFlags odd = std::exchange(flags, {});
+      std::tie(flags.name, flags.inherited_nodes) = std::tie(odd.name, odd.inherited_nodes);
+      flags.tasks_typed = true;
+      flags.tasks = dice_.one_in(5) ? 6 : 1;
+      flags.minutes = dice_.between(0, 1);
+    }
+    const Options options = parse_options(given);
     Request request = basic_request(options, flags);
-    request.owner.process = {"host", next_pid_++, 1};
+    request.owner = {{"host", next_pid_++, 1}, true, ""};
     request.picker = Picker::queue;
     if (parent != nullptr) {
       request.ancestors = parent->request.ancestors;

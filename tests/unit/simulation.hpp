@@ -19,10 +19,12 @@ class Simulation {
  public:
   using Observer = std::function<void(const Changes&)>;
 
-  Simulation(int seed, int steps);
+  /// In a `sweep`, most steps are exclusive and of a few kinds.
+  Simulation(int seed, int steps, bool sweep = false);
 
   /// `observe` sees each change once the scheduler has run. Returns whether all steps came to an end.
-  bool run(const Observer& observe);
+  /// `foresee` sees it before.
+  bool run(const Observer& observe, const Observer& foresee = nullptr);
 
   [[nodiscard]] const Policy& policy() const { return policy_; }
 
@@ -42,6 +44,7 @@ class Simulation {
   [[nodiscard]] bool may_end(const Step& step) const;
 
   Dice dice_;
+  bool sweep_;
   State state_;
   Policy policy_;
   std::multimap<Micros, Happening> future_;

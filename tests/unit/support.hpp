@@ -23,7 +23,7 @@ inline Allocation allocation_of(const std::vector<int>& cpus) {
     Node node;
     node.name = formatted("n{}", allocation.nodes.size() + 1);
     node.resources.cpus = count;
-    allocation.nodes.push_back(node);
+    allocation.nodes.edit().push_back(node);
   }
   return allocation;
 }
