@@ -1,0 +1,3 @@
+find_package(benchmark REQUIRED)
+add_executable(scale scale.cpp generated_job.cpp)
+target_link_libraries(scale PRIVATE steplace_common Slurm::library benchmark::benchmark_main)
