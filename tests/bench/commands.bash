@@ -1,12 +1,15 @@
 # shellcheck shell=bash
 # How long the subcommands take, and what the follower costs.
 
+has_sleepers() {
+  (($(pgrep -cx sleep) >= $1))
+}
+
 # shellcheck disable=SC2016 # The tasks expand their own variables.
 measure_live_report() {
   in_job
   srun --quiet --overcommit -N8 -n512 sleep 600 2>sleepers.err &
-  has_all() { (($(pgrep -cx sleep) >= 512)); }
-  await has_all
+  await has_sleepers 512
   # The sandbox's nodes see each other's processes, so the loop keeps to an eighth of them.
   echo 'for pid in $(pgrep -x sleep | head -n 64); do grep Cpus_allowed_list /proc/$pid/status; done' >loop
   read -r loop grep report map < <(median_ms 20 "srun --overlap -N8 -n8 sh loop" \
@@ -38,12 +41,11 @@ measure_follower() {
   srun --confine -N1 -n1 -c1 "$worker" escapee &
   await test -s escapee.ranks
   pid=$(cat escapee.ranks)
-  is_back() { grep -qx 'Cpus_allowed_list:.0' "/proc/$pid/status"; }
   for round in {1..10}; do
     sleep "2.$round"
     began=$(microseconds)
     taskset -cp 1 "$pid" >/dev/null
-    await is_back
+    await grep -qx 'Cpus_allowed_list:.0' "/proc/$pid/status"
     echo "$(($(microseconds) - began))e-3"
   done >returns
   figure "  the longest of 10 escapes" ms "$(sort -g returns | tail -n 1)"

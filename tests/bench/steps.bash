@@ -101,6 +101,11 @@ beside_plain() {
   row "  mean idle gap: $1" ms "${plain[0]}" "${other[0]}"
 }
 
+# Ours say so after 2 s. A plain srun has asked the controller.
+all_wait() {
+  if [[ $OPTION ]]; then (($(wc -l <said) >= $1)); else (($(requests REQUEST_JOB_STEP_CREATE) > $1)); fi
+}
+
 # Prints the kB that each waiting srun has to itself, the requests in 10 s, and the CPU that all use, in per cent.
 measure_crowd() {
   in_job
@@ -111,10 +116,7 @@ measure_crowd() {
     srun ${OPTION:+"$OPTION"} -N1 -n1 true 2>>said &
     pids+=("$!")
   done
-  all_have_spoken() { (($(wc -l <said) >= count)); }
-  # A plain srun says nothing until it has asked twice.
-  all_have_asked() { (($(requests REQUEST_JOB_STEP_CREATE) > count)); }
-  if [[ $OPTION ]]; then await all_have_spoken; else await all_have_asked; fi
+  await all_wait $count
   of_all() { printf "/proc/%s/$1\n" "${pids[@]}" | xargs cat; }
   ticks() { of_all stat | awk '{sum += $14 + $15} END {print sum}'; }
   before=$(requests) ticks=$(ticks)
@@ -166,7 +168,8 @@ measure_file_operations() {
   "${trace[@]}" node --attach "$(cat "$STEPLACE_SANDBOX/n1.pid")" &
   await grep -q '^TracerPid:.[1-9]' "/proc/$(cat "$STEPLACE_SANDBOX/n1.pid")/status"
   for _ in {1..20}; do srun --node-exclusive -n1 -w n1 true; done
-  kill $! && wait $! || true
+  kill $!
+  wait $! || true
   count_calls "of a step of one task, on its node" 20 node
 }
 
