@@ -14,6 +14,9 @@
 namespace steplace {
 namespace {
 
+/// `arbitrary` takes a host list with an entry for each rank, and a longer one is fatal to whoever parses it.
+constexpr int kMostArbitraryRanks = 256 * 1024;
+
 /// Nothing if --cpu-bind names the CPUs itself.
 std::optional<Unit> unit_of(const std::string& cpu_bind) {
   const std::map<std::string, Unit> units{{"none", Unit::none},
@@ -132,6 +135,12 @@ bool Steering::takes_all_cpus() const {
 void Steering::before_creation() const {
   const RankMap& map = grant_.step.progress.map;
   const bool arbitrary = needs_arbitrary();
+  if (arbitrary && task_count(map) > kMostArbitraryRanks) {
+    fail(
+        "Slurm takes a map in an order of our own for {} ranks at most, and this step has {}; keep the nodes "
+        "in the job's order, with as many ranks on each",
+        kMostArbitraryRanks, task_count(map));
+  }
   // The grant has taken these into account, and they would make srun edit the list.
   srun::reset("exclude");
   srun::reset("relative");

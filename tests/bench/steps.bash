@@ -135,6 +135,22 @@ crowd() {
   row "  share of one core that all of them use" % "${plain[2]}" "${ours[2]}"
 }
 
+# The step is created, and srun then fails to open its output, so that no task is launched.
+measure_largest_map() {
+  in_job
+  local ranks began
+  for ranks in 26214 262144; do
+    began=$(microseconds)
+    srun --rank0=n2 --overcommit -n$ranks -o /proc/none/out true 2>map.err || true
+    grep -q /proc/none map.err || fail "$(cat map.err)"
+    figure "$ranks ranks with rank 0 moved: until the step is created and given up" s "$(($(microseconds) - began))e-6"
+  done
+}
+
+largest_map() {
+  fresh_job measure_largest_map "" "" --conf MaxTasksPerNode=65533
+}
+
 # count_calls TITLE STEPS TRACE: the system calls on the state folder, and those among them under the ledger's lock.
 count_calls() {
   read -r all locked < <(grep -F "$STEPLACE_SANDBOX/ledgers" "$3" | awk -v steps="$2" '

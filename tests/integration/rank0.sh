@@ -85,4 +85,9 @@ test_job_submitted_from_a_step_is_its_own() {
   expect_equal "n3 n3" "$(xargs <inner.out)"
 }
 
+test_map_too_large_for_slurm_is_refused() {
+  in_job -N5 --conf MaxTasksPerNode=65533
+  expect_refusal "262144 ranks at most" --rank0=n2 --overcommit -n262145
+}
+
 run_test "$@"
