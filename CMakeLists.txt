@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(steplace VERSION 0.1.0 LANGUAGES CXX)
+project(steplace VERSION 0.2.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(STEPLACE_WERROR "Treat warnings as errors" OFF)

@@ -73,7 +73,9 @@ int run_hostfile(const HostfileOptions& options) {
   if (names_step && words.size() > 1) fail("give a step or srun's options, not both");
   const NamedMap map = names_step ? map_of_step(words[0]) : planned_map(words);
   if (options.json) {
-    print_json({{"format", 1}, {"ranks", rank_hosts(map)}});
+    Json document = new_document();
+    document["ranks"] = rank_hosts(map);
+    print_json(document);
   } else {
     print_text(text_for(options.launcher, map));
   }
@@ -82,16 +84,18 @@ int run_hostfile(const HostfileOptions& options) {
 
 Command describe_command() {
   const auto options = std::make_shared<HostfileOptions>();
-  return {.name = "hostfile",
-          .group = Group::run,
-          .help = "Write a step's map, or the one that srun's options would give, as a launcher's host file",
-          .examples = {"steplace hostfile --for openmpi sim", "steplace hostfile --for hydra 4711.2",
-                       "steplace hostfile --for slurm -n8 --placement=pack --rank0=n3"},
-          .parameters = {{"--for", &options->launcher, "slurm, openmpi, hydra, mpich or mvapich"},
-                         json_parameter(options->json)},
-          .run = calling(run_hostfile, options),
-          .other_words = &options->words,
-          .words_after_dashes = &options->after_dashes};
+  Command command{
+      .name = "hostfile",
+      .group = Group::run,
+      .help = "Write a step's map, or the one that srun's options would give, as a launcher's host file",
+      .examples = {"steplace hostfile --for openmpi sim", "steplace hostfile --for hydra 4711.2",
+                   "steplace hostfile --for slurm -n8 --placement=pack --rank0=n3"},
+      .parameters = {{"--for", &options->launcher, "slurm, openmpi, hydra, mpich or mvapich"},
+                     json_parameter(options->json)},
+      .run = calling(run_hostfile, options)};
+  command.other_words = &options->words;
+  command.words_after_dashes = &options->after_dashes;
+  return command;
 }
 
 const Registration kRegistration(describe_command);

@@ -97,15 +97,17 @@ int run_command(const RunOptions& options) {
 
 Command describe_command() {
   const auto options = std::make_shared<RunOptions>();
-  return {.name = "run",
-          .group = Group::run,
-          .help = "Hold and order nodes as srun's options would, for a command that launches by itself",
-          .examples = {"steplace run --node-exclusive -n8 -- mpirun ./app",
-                       "steplace run -N2 -n4 --rank0=n2 -- mpirun ./app",
-                       "steplace run --node-exclusive -n1 -- prun ./task"},
-          .run = calling(run_command, options),
-          .other_words = &options->srun_options,
-          .words_after_dashes = &options->command};
+  Command command{
+      .name = "run",
+      .group = Group::run,
+      .help = "Hold and order nodes as srun's options would, for a command that launches by itself",
+      .examples = {"steplace run --node-exclusive -n8 -- mpirun ./app",
+                   "steplace run -N2 -n4 --rank0=n2 -- mpirun ./app",
+                   "steplace run --node-exclusive -n1 -- prun ./task"},
+      .run = calling(run_command, options)};
+  command.other_words = &options->srun_options;
+  command.words_after_dashes = &options->command;
+  return command;
 }
 
 const Registration kRegistration(describe_command);
