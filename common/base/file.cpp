@@ -61,6 +61,13 @@ bool File::is_in_place() const {
          opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
 }
 
+std::optional<std::int64_t> File::fresh_size() const {
+  struct statx status {};
+  const int flags = AT_EMPTY_PATH | AT_STATX_FORCE_SYNC;
+  if (statx(descriptor(), "", flags, STATX_SIZE | STATX_MTIME, &status) != 0) return std::nullopt;
+  return status.stx_size;
+}
+
 std::string File::read(std::int64_t offset, std::int64_t most) const {
   std::string data;
   std::int64_t filled = 0;

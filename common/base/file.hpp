@@ -42,6 +42,10 @@ class File {
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::int64_t size() const;
+  /// Has an NFS client ask the server, and drop what it has cached of a file that has changed. To open the
+  /// file anew will not do while another process of the host has it open. Nothing if the server no longer has
+  /// it.
+  [[nodiscard]] std::optional<std::int64_t> fresh_size() const;
   /// False once the path leads to another file, or to none.
   [[nodiscard]] bool is_in_place() const;
   [[nodiscard]] std::string read(std::int64_t offset = 0, std::int64_t most = INT64_MAX) const;

@@ -92,7 +92,7 @@ void Journal::drop_snapshot() const {
 
 std::optional<State> Journal::read(const std::string& folder) {
   auto journal = open(folder, Access::read);
-  if (!journal) return std::nullopt;
+  if (!journal || !journal->file_.fresh_size()) return std::nullopt;
   State state;
   try {
     state = journal->load_awake();
@@ -131,15 +131,13 @@ void Journal::append(const State& state, const std::vector<Entry>& entries) {
 }
 
 bool Journal::has_news_of(Ticket ticket) {
-  // Opening the file anew is what makes an NFS client fetch what other hosts wrote.
-  const auto file = File::find(file_.path(), O_RDONLY);
-  if (!file || !is_in_place()) return true;
+  const std::int64_t size = file_.fresh_size().value_or(-1);
+  if (!is_in_place()) return true;
   constexpr std::int64_t kLongestRead = 65536;
-  const std::int64_t size = file->size();
   // Rather than wade through what many other steps did, have the caller load the snapshot.
   if (size < seen_ || size - seen_ > kLongestRead + snapshot_size_) return true;
   if (size == seen_) return false;
-  const std::string news = file->read(seen_);
+  const std::string news = file_.read(seen_);
   seen_ += static_cast<std::int64_t>(news.rfind('\n') + 1);
   return mentions_ticket(news, ticket);
 }
