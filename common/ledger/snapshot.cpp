@@ -378,10 +378,9 @@ std::string encode_snapshot(const State& state, std::int64_t offset, const Snaps
 std::optional<Snapshot> read_snapshot(const std::string& path, bool whole) try {
   auto file = File::find(path, O_RDONLY);
   if (!file) return std::nullopt;
+  std::string start = file->read(0, whole ? INT64_MAX : kFirstRead);
+  if (whole || std::ssize(start) < kFirstRead) return decode_snapshot(std::move(start));
   const std::int64_t size = file->size();
-  std::string start(whole ? size : std::min(size, kFirstRead), '\0');
-  start.resize(std::max<ssize_t>(pread(file->descriptor(), start.data(), start.size(), 0), 0));
-  if (std::ssize(start) == size) file.reset();
   return open_snapshot(std::make_shared<SnapshotFile>(std::move(file), std::move(start), size));
 } catch (const Error&) {
   return std::nullopt;

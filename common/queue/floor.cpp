@@ -197,6 +197,7 @@ Offers Floor::offers(const Step& step, const Counted& counted) const {
 
   for (NodeIndex node = 0; node < length(offers); ++node) {
     Offer& offer = offers[node];
+    offer.free = offer.room;
     if (slots_[node] != 0 || !landing_.empty()) {
       if (offer.room > 0) offer.free = std::min(offer.room, free_room(step, node, counted));
     } else if (const Step* sleeper = sleeper_against(step, node); sleeper != nullptr && counted(*sleeper)) {

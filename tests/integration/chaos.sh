@@ -115,7 +115,7 @@ await_steps() {
   local count=0 moved=$SECONDS last=0
   until count=$(wc -l <steps.log) && ((count >= $1)); do
     if ((count > last)); then last=$count moved=$SECONDS; fi
-    ((SECONDS - moved < LONGEST_STANDSTILL)) || fail "no step has ended since step $count: $(cat n?.log; pgrep -a srun)"
+    ((SECONDS - moved < LONGEST_STANDSTILL)) || fail "no step has ended since step $count: $(cat n?.log; pgrep -a srun; steps_in_slurm; steplace status; tail errors/"$(steps true .name | cut -d' ' -f1)")"
     pause 0.1
   done
 }

@@ -88,7 +88,7 @@ in_second_job() {
 }
 
 report_now() {
-  # Not in a pipe: on this machine, jq is busy for long enough to count as a program of the batch script.
+  # On this machine, even jq is busy for long enough to count as a program of the batch script.
   steplace report --timeout 100 --json >report.json
   jq -r "$1" report.json | xargs
 }
@@ -96,7 +96,7 @@ report_now() {
 expect_shares_of_the_job() {
   start a 3 "$MPIRUN" -np 3 "$WORKER" a
   await has_masks a "4-7 8-11 12-15"
-  expect_equal "0 4-7 2-3 0 1 8-11 4-5 1 2 12-15 6-7 1" "$(report_now '.findings[], (.tasks[] | .rank, .cpus_allowed, .cores, .numa_nodes)')"
+  expect_equal "0 4-7 2-3 0 1 8-11 4-5 1 2 12-15 6-7 1" "$(report_now '.findings[], (.tasks[] | select(.program == "worker") | .rank, .cpus_allowed, .cores, .numa_nodes)')"
   finish a
 }
 
