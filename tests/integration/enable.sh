@@ -5,8 +5,8 @@
 source "$(dirname "$0")/harness.bash"
 
 enable() {
-  lines=$(steplace enable --plugin-arg "state_dir=$STEPLACE_SANDBOX/ledgers" "$@")
-  eval "$lines"
+  shell_lines=$(steplace enable --plugin-arg "state_dir=$STEPLACE_SANDBOX/ledgers" "$@")
+  eval "$shell_lines"
 }
 
 test_queue_and_placement() {

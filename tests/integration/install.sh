@@ -16,8 +16,8 @@ test_own_prefix() {
   cmake --install "$BUILD" --prefix "my prefix" >/dev/null
   expect_equal "optional $PWD/my prefix/$(cd "my prefix" && echo lib*)/steplace/steplace.so" \
     "$(grep -v '^#' "my prefix/share/steplace/plugstack.conf" | xargs)"
-  lines=$("my prefix/bin/steplace" enable --plugin-arg "state_dir=$STEPLACE_SANDBOX/ledgers")
-  eval "$lines"
+  shell_lines=$("my prefix/bin/steplace" enable --plugin-arg "state_dir=$STEPLACE_SANDBOX/ledgers")
+  eval "$shell_lines"
   "${MAIN_JOB[@]}"
   expect_match "/my prefix/" "$(readlink "${SLURM_CONF%/*}/steplace.so")"
 }
