@@ -163,11 +163,11 @@ void print_document(const Report& report, const Answers& answers, bool with_thre
 /// One finding stands for the same on other nodes.
 std::vector<std::string> finding_lines(const Report& report) {
   std::vector<std::pair<const NodeFinding*, std::vector<std::string>>> groups;
-  std::map<std::tuple<std::string, bool, std::string, IdSet>, std::size_t> group_of;
+  std::map<std::tuple<std::string, bool, std::string>, std::size_t> group_of;
   for (const NodeFinding& some : report.findings()) {
     const Finding& finding = some.finding;
     const auto [group, is_new] =
-        group_of.try_emplace({finding.kind, finding.is_fault, finding.cause, finding.steps}, groups.size());
+        group_of.try_emplace({finding.kind, finding.is_fault, finding.cause}, groups.size());
     if (is_new || groups[group->second].first->node == some.node) {
       group->second = groups.size();
       groups.emplace_back(&some, std::vector<std::string>{});

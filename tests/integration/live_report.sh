@@ -169,7 +169,7 @@ test_rank_outside_its_job_and_on_anothers() {
 }
 
 has_sightings() {
-  (($(cat "$(ledger_folder)"/nodes/*.followed.jsonl 2>/dev/null | grep -c '"worker"') >= $1))
+  [[ $(cat "$(ledger_folder)"/nodes/*.followed.jsonl 2>/dev/null | jq 'select(.program == "worker").pid' | sort -u | wc -l) == "$1" ]]
 }
 
 test_report_bindings_records_mpirun_and_later_changes() {
