@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -30,18 +31,37 @@ File open_roll(const std::string& path) {
 
 }  // namespace
 
-Roll::Roll(const std::string& folder) : file_(open_roll(roll_path(folder))), self_(this_process()) {}
+Roll::Roll(const std::string& folder)
+    : folder_(folder), file_(open_roll(roll_path(folder))), self_(this_process()) {}
+
+std::string Roll::path_for(const std::string& folder, Ticket ticket) {
+  constexpr Ticket kTicketsInARow = 512;
+  constexpr Ticket kFiles = 16;
+  const Ticket number = ticket / kTicketsInARow % kFiles;
+  return number == 0 ? roll_path(folder) : formatted("{}.{}", roll_path(folder), number);
+}
+
+const File* Roll::file_for(Ticket ticket, bool creates) const {
+  const std::string path = path_for(folder_, ticket);
+  if (path == file_.path()) return &file_;
+  if (const auto open = others_.find(path); open != others_.end()) return &open->second;
+  if (!creates && access(path.c_str(), F_OK) != 0) return nullptr;
+  return &others_.emplace(path, open_roll(path)).first->second;
+}
 
 void Roll::sign_in(Ticket ticket) {
-  if (!lock_byte(file_.descriptor(), ticket, F_WRLCK))
-    refuse_locks(file_.descriptor(), file_.path(), errno_text());
-  stop_sign_.emplace(file_.descriptor(), kStopSigns + ticket);
+  const File& file = *file_for(ticket, true);
+  if (!lock_byte(file.descriptor(), ticket, F_WRLCK))
+    refuse_locks(file.descriptor(), file.path(), errno_text());
+  stop_sign_.emplace(file.descriptor(), kStopSigns + ticket);
 }
 
 Roll::Presence Roll::presence_of(const Step& step) const {
   const Owner& owner = step.request.owner;
   if (owner.process.is(self_)) return Presence::here;
-  const auto is_locked = [&](off_t byte) { return !locks_in(file_.descriptor(), byte, 1).empty(); };
+  const auto is_locked = [file = file_for(step.ticket, false)](off_t byte) {
+    return file != nullptr && !locks_in(file->descriptor(), byte, 1).empty();
+  };
   if (owner.signed_in && !is_locked(step.ticket)) return Presence::gone;
   if (step.waits() && owner.signed_in) return Presence::here;
   if (owner.process.host != self_.host) {

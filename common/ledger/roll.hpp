@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -15,6 +16,10 @@ class Roll {
  public:
   /// In a folder that cannot be written, it is good for `presence_of` only.
   explicit Roll(const std::string& folder);
+
+  /// Which file has the lock of `ticket`. The kernel walks through all of a file's locks at each call and
+  /// each close, so those of a large job are dealt out over several.
+  static std::string path_for(const std::string& folder, Ticket ticket);
 
   [[nodiscard]] bool is_in_place() const { return file_.is_in_place(); }
   void sign_in(Ticket ticket);
@@ -33,7 +38,13 @@ class Roll {
   void postpone_patrol(Micros delay) const;
 
  private:
+  /// Null if it is missing, and not to be created.
+  [[nodiscard]] const File* file_for(Ticket ticket, bool creates) const;
+
+  std::string folder_;
+  /// The first, which also says when a patrol is due.
   File file_;
+  mutable std::map<std::string, File> others_;
   Process self_;
   std::optional<StopSign> stop_sign_;
 };

@@ -18,14 +18,6 @@ namespace {
 constexpr std::uint32_t kJob = 42;
 constexpr int kCpus = 128;
 
-void set_lock(const File& roll, Ticket ticket, short type) {
-  struct flock range {
-    .l_type = type, .l_whence = SEEK_SET, .l_start = ticket, .l_len = 1
-  };
-  if (fcntl(roll.descriptor(), F_OFD_SETLK, &range) != 0)
-    fail("cannot lock {}: {}", roll.path(), errno_text());
-}
-
 }  // namespace
 
 Allocation generated_allocation(int nodes) {
@@ -44,8 +36,6 @@ GeneratedJob::GeneratedJob(int nodes, int waiters, int ended, int widest)
   setenv(kStepMarker, formatted("{}.0", kJob).c_str(), 1);
   const std::string folder = ledger_folder(shelf_, kJob);
   auto journal = Journal::open(folder, Journal::Access::create);
-  rolls_.push_back(File::open(roll_path(folder), O_RDWR | O_CREAT));
-  rolls_.push_back(File::open(roll_path(folder), O_RDWR));
 
   State state = journal->load();
   state.allocation = generated_allocation(nodes);
@@ -73,7 +63,7 @@ GeneratedJob::GeneratedJob(int nodes, int waiters, int ended, int widest)
   for (NodeIndex node = 0; node < nodes; ++node) running_.push_back(run_on(node).ticket);
   for (; waiters_ < waiters; ++waiters_) add(next_request(state.allocation));
   journal->append(state, changes.entries());
-  for (const auto& [ticket, step] : state.steps) sign_in(ticket);
+  for (const auto& [ticket, step] : state.steps) set_lock(ticket, F_WRLCK);
 }
 
 GeneratedJob::~GeneratedJob() {
@@ -95,8 +85,15 @@ Request GeneratedJob::next_request(const Allocation& allocation) {
   return request;
 }
 
-void GeneratedJob::sign_in(Ticket ticket) {
-  set_lock(rolls_[ticket % 2], ticket, F_WRLCK);
+void GeneratedJob::set_lock(Ticket ticket, short type) {
+  const std::string path = Roll::path_for(ledger_folder(shelf_, kJob), ticket);
+  auto& owners = rolls_[path];
+  while (owners.size() < 2) owners.push_back(File::open(path, O_RDWR | O_CREAT));
+  struct flock range {
+    .l_type = type, .l_whence = SEEK_SET, .l_start = ticket, .l_len = 1
+  };
+  if (fcntl(owners[ticket % 2].descriptor(), F_OFD_SETLK, &range) != 0)
+    fail("cannot lock {}: {}", path, errno_text());
 }
 
 void GeneratedJob::take_note(const Changes& changes) {
@@ -119,7 +116,7 @@ double GeneratedJob::timed_update(const std::function<void(Ledger&, Changes&)>& 
 double GeneratedJob::arrive() {
   return timed_update([&](Ledger& ledger, Changes& changes) {
     static_cast<void>(ledger.own_step(changes.state()));
-    sign_in(steplace::arrive(changes, next_request(changes.state().allocation)));
+    set_lock(steplace::arrive(changes, next_request(changes.state().allocation)), F_WRLCK);
   });
 }
 
@@ -131,7 +128,7 @@ double GeneratedJob::release() {
     static_cast<void>(ledger.own_step(changes.state()));
     end(changes, *changes.state().find(ticket), 0);
   });
-  set_lock(rolls_[ticket % 2], ticket, F_UNLCK);
+  set_lock(ticket, F_UNLCK);
   return seconds;
 }
 

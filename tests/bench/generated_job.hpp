@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -31,7 +31,7 @@ class GeneratedJob {
 
  private:
   Request next_request(const Allocation& allocation);
-  void sign_in(Ticket ticket);
+  void set_lock(Ticket ticket, short type);
   double timed_update(const std::function<void(Ledger&, Changes&)>& change);
   void take_note(const Changes& changes);
 
@@ -39,7 +39,7 @@ class GeneratedJob {
   std::mt19937 dice_{1};
   int widest_;
   /// The kernel would merge the locks of one owner on neighbouring bytes.
-  std::vector<File> rolls_;
+  std::map<std::string, std::vector<File>> rolls_;
   std::vector<Ticket> granted_;
   std::vector<Ticket> running_;
   int waiters_ = 0;

@@ -185,4 +185,17 @@ test_stopped_srun_that_is_pending_in_slurm_keeps_its_dependents() {
   expect_equal "a pending dependent" "$(start_order)"
 }
 
+test_sruns_with_late_tickets_are_seen_alive_and_dead() {
+  in_job -N1
+  srun --track-steps true
+  "$TESTS/integration/long-journal" 1 1 510 | grep -v '"merge"\|"ticket":[0-9]*[05]0,' | tail -n +2 >>"$(ledger_folder)/journal.jsonl"
+  hold holder --node-exclusive
+  for name in doomed last; do enqueue $name --node-exclusive; done
+  [[ -e $(ledger_folder)/roll.1 ]] || fail "the tickets are not late enough"
+  kill -KILL "${SRUN_PID[doomed]}"
+  await grep -q '"ended".*"doomed"' "$(ledger_folder)/journal.jsonl"
+  expect_equal "running waiting" "$(steps true .state)"
+  finish holder last
+}
+
 run_test "$@"
