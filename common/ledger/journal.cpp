@@ -21,6 +21,15 @@ std::int64_t longest_tail(std::int64_t snapshot_size) {
   return std::max<std::int64_t>(8192, std::llround(7 * std::sqrt(snapshot_size)));
 }
 
+/// While any process of its host has the file open to write, an NFS client keeps the pages that it has
+/// cached. What other hosts have added to the last of those then reads as zeros.
+std::string read_from(const File& file, std::int64_t offset) {
+  std::string text = file.read(offset);
+  if (text.find('\0') == std::string::npos) return text;
+  posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+  return file.read(offset);
+}
+
 }  // namespace
 
 std::optional<Journal> Journal::open(const std::string& folder, Access access) {
@@ -52,7 +61,7 @@ State Journal::load(Reading reading) {
   snapshot_offset_ = end_ = snapshot->offset;
 
   State& state = snapshot->state;
-  const std::string tail = file_.read(end_);
+  const std::string tail = read_from(file_, end_);
   for (const auto line : whole_lines(tail)) {
     try {
       if (end_ == 0) {
@@ -137,7 +146,7 @@ bool Journal::has_news_of(Ticket ticket) {
   // Rather than wade through what many other steps did, have the caller load the snapshot.
   if (size < seen_ || size - seen_ > kLongestRead + snapshot_size_) return true;
   if (size == seen_) return false;
-  const std::string news = file_.read(seen_);
+  const std::string news = read_from(file_, seen_);
   seen_ += static_cast<std::int64_t>(news.rfind('\n') + 1);
   return mentions_ticket(news, ticket);
 }
