@@ -20,6 +20,32 @@ bool runs_with_overlap(const Step& step) {
   return request.demand.overlap || request.shares_with_any || step.progress.crowds_in;
 }
 
+std::set<Key> keys_of(const NodeView* live, std::uint32_t job) {
+  std::set<Key> keys;
+  if (live == nullptr) return keys;
+  for (const Rank& rank : live->ranks) {
+    if (rank.job == job) keys.emplace(rank.step, rank.root);
+  }
+  return keys;
+}
+
+/// Adds a binding for each mask that `rank` has had, and leaves it with the last.
+void trace(ReportedRank& rank, Binding binding, NodeCpus& cpus, std::vector<Binding>& bindings) {
+  for (const Sighting& sighting : rank.sightings != nullptr ? *rank.sightings : std::vector<Sighting>{}) {
+    if (binding.mask != nullptr) bindings.emplace_back(binding).until = sighting.time;
+    if (sighting.cpus_allowed.empty()) {
+      rank.until = sighting.time;
+      return;
+    }
+    binding.from = sighting.time;
+    binding.moved = binding.launcher == 0;
+    binding.may_meet_others = true;
+    rank.mask = binding.mask = &cpus.mask(sighting.cpus_allowed);
+    rank.pid = sighting.pid;
+  }
+  bindings.push_back(binding);
+}
+
 }  // namespace
 
 /// A node's files in the ledger.
@@ -36,6 +62,20 @@ struct Report::NodeHistory {
   /// The tasks that turned out to be wrappers of an mpirun.
   std::set<Key> wrappers;
   std::string job_cores;
+
+  /// Sorts `sightings` into the lives of ranks, which are kept in `lives`.
+  void follow(const std::vector<Sighting>& sightings, std::deque<std::vector<Sighting>>& lives) {
+    std::map<Key, std::vector<Sighting>*> open;
+    for (const Sighting& sighting : sightings) {
+      const Key key{sighting.step, sighting.root};
+      if (!open.contains(key) && sighting.cpus_allowed.empty()) continue;
+      if (!open.contains(key)) followed.emplace(key, open[key] = &lives.emplace_back());
+      if (sighting.launcher != 0) wrappers.emplace(sighting.step, sighting.task);
+      if (!sighting.job_cores.empty()) job_cores = sighting.job_cores;
+      open[key]->push_back(sighting);
+      if (sighting.cpus_allowed.empty()) open.erase(key);
+    }
+  }
 
   [[nodiscard]] const std::vector<Sighting>* latest(const Key& key) const {
     const auto [first, end] = followed.equal_range(key);
@@ -116,16 +156,7 @@ NodeCpus& Report::cpus_for(Topology topology, const IdSet& job_cpus) {
 
 void Report::add_node(NodeIndex node, NodeView* live, NodeFiles& files) {
   NodeHistory history{std::move(files.tasks)};
-  std::map<Key, std::vector<Sighting>*> open;
-  for (Sighting& sighting : files.sightings) {
-    const Key key{sighting.step, sighting.root};
-    if (!open.contains(key) && sighting.cpus_allowed.empty()) continue;
-    if (!open.contains(key)) history.followed.emplace(key, open[key] = &sightings_.emplace_back());
-    if (sighting.launcher != 0) history.wrappers.emplace(sighting.step, sighting.task);
-    if (!sighting.job_cores.empty()) history.job_cores = sighting.job_cores;
-    open[key]->push_back(sighting);
-    if (sighting.cpus_allowed.empty()) open.erase(key);
-  }
+  history.follow(files.sightings, sightings_);
   std::unordered_map<int, int> recorded;
   for (const TaskRecord& task : history.tasks) {
     ++recorded[task.step];
@@ -181,14 +212,11 @@ void Report::add_live(NodeIndex node, NodeView& live, NodeCpus& cpus, const Node
 }
 
 void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, const NodeHistory& history) {
-  std::set<Key> present;
-  for (const Rank& rank : live != nullptr ? live->ranks : std::vector<Rank>{}) {
-    if (rank.job == job()) present.emplace(rank.step, rank.root);
-  }
+  const std::set<Key> present = keys_of(live, job());
   std::vector<Binding> bindings;
   bindings.reserve(history.tasks.size());
   // `binding` has the rank's first mask, if that is known.
-  const auto add_life = [&](Binding binding, const Key& key, const std::string& mems,
+  const auto add_life = [&](const Binding& binding, const Key& key, const std::string& mems,
                             const std::vector<Sighting>* sightings, bool is_shown) {
     ReportedRank rank{binding.step,
                       binding.rank,
@@ -201,16 +229,7 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
                       sightings,
                       binding.from,
                       binding.until};
-    for (const Sighting& sighting : sightings != nullptr ? *sightings : std::vector<Sighting>{}) {
-      if (binding.mask != nullptr) bindings.emplace_back(binding).until = sighting.time;
-      binding.from = sighting.time;
-      binding.moved = binding.launcher == 0;
-      binding.may_meet_others = true;
-      binding.mask = sighting.cpus_allowed.empty() ? nullptr : &cpus.mask(sighting.cpus_allowed);
-      if (binding.mask == nullptr) rank.until = sighting.time;
-      if (binding.mask != nullptr) std::tie(rank.mask, rank.pid) = std::pair(binding.mask, sighting.pid);
-    }
-    if (binding.mask != nullptr) bindings.push_back(binding);
+    trace(rank, binding, cpus, bindings);
     if (is_shown && is_chosen(rank.step) && !present.contains(key)) ranks_.push_back(rank);
   };
 
@@ -254,14 +273,12 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
   }
 
   auto findings = examine_records(bindings, cpus);
-  std::erase_if(findings, [&](const Finding& past) {
-    return std::any_of(findings_.rbegin(),
-                       std::find_if(findings_.rbegin(), findings_.rend(),
-                                    [&](const auto& some) { return some.node != node; }),
-                       [&](const NodeFinding& told) {
-                         return told.finding.kind == past.kind && told.finding.steps == past.steps;
-                       });
-  });
+  // What is still so has been told.
+  for (auto told = findings_.rbegin(); told != findings_.rend() && told->node == node; ++told) {
+    std::erase_if(findings, [&](const Finding& past) {
+      return past.kind == told->finding.kind && past.steps == told->finding.steps;
+    });
+  }
   add_findings(node, std::move(findings));
 }
 

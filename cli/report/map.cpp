@@ -72,7 +72,7 @@ class Drawing {
     lines_.emplace_back();
     add_text(join(legend_, ", "));
     std::vector<std::string> signs;
-    for (const auto& [sign, meaning] : signs_) signs.push_back(sign + " " + meaning);
+    for (const auto& [sign, meaning] : signs_) signs.push_back(formatted("{} {}", sign, meaning));
     if (!signs.empty()) add_text(join(signs, ", "));
     return std::move(lines_);
   }

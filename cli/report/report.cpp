@@ -212,9 +212,7 @@ std::vector<std::string> gap_lines(const Report& report, const Answers& answers)
 }
 
 void print_for_people(const Report& report, const Answers& answers, const ReportOptions& options) {
-  if (options.csv) {
-    print_rows(report, options);
-  } else if (report.ranks().empty()) {
+  if (report.ranks().empty() && !options.csv) {
     print_line(
         formatted("Job {} has no running or recorded ranks. Steps are recorded from its first steplace "
                   "option on, such as --track-steps.",

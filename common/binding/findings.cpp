@@ -45,7 +45,7 @@ const char* to_be(const Ranks& ranks, bool is_past = false) {
 /// Who has bound `ranks`, if that was not Slurm.
 std::optional<Advice> rebinder_of(const Ranks& ranks) {
   for (const Binding* rank : ranks) {
-    if (rank->thread_binder.empty() || !(rank->moved || rank->launcher != 0)) continue;
+    if (rank->thread_binder.empty() || (!rank->moved && rank->launcher == 0)) continue;
     if (rank->launcher != 0 && rank->thread_binder.starts_with("OMP_")) continue;
     return Advice{
         formatted("{} binds each rank's threads without regard to the other ranks", rank->thread_binder),

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <cstdio>
 
 #include "common/base/error.hpp"
 #include "common/base/mount.hpp"
@@ -133,7 +134,11 @@ void Journal::append(const State& state, const std::vector<Entry>& entries) {
 
   if (end_ - snapshot_offset_ < longest_tail(snapshot_size_)) return;
   try {
-    replace_file(snapshot_path(folder_), encode_snapshot(state, end_, source_.lock().get()));
+    const std::string path = snapshot_path(folder_);
+    replace_file(path + ".new", encode_snapshot(state, end_, source_.lock().get()));
+    // To rename a file over another makes ext4 write it out at once.
+    unlink(path.c_str());
+    std::rename((path + ".new").c_str(), path.c_str());
   } catch (const std::exception&) {
     unlink(snapshot_path(folder_).c_str());  // It is only a cache: the journal has it all.
   }

@@ -92,15 +92,18 @@ Micros Waiter::next_pause(Micros last) const {
   return std::min(kLookIn + per_waiter, kSlowestLookIn);
 }
 
-std::optional<Grant> Waiter::wait(std::optional<int> patience, bool quiet) {
-  const Micros arrived = now();
+bool Waiter::arrive(bool is_impatient) {
   // Only waiters patrol, so a step whose srun was killed may still be in the ledger.
   if (application_->options().rank0 == Rank0::step) ledger_->patrol();
-  if (!visit(patience.has_value())) return std::nullopt;
-  if (!grant_ && patience) {
-    ledger_->patrol();
-    if (!visit(true)) return std::nullopt;
-  }
+  if (!visit(is_impatient)) return false;
+  if (grant_ || !is_impatient) return true;
+  ledger_->patrol();
+  return visit(true);
+}
+
+std::optional<Grant> Waiter::wait(std::optional<int> patience, bool quiet) {
+  const Micros arrived = now();
+  if (!arrive(patience.has_value())) return std::nullopt;
   if (grant_) return grant_;
 
   const InterruptibleWait sleeper(ledger_->doorbell());

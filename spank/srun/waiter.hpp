@@ -31,7 +31,8 @@ class Waiter {
   std::optional<Grant> wait(std::optional<int> patience, bool quiet);
 
  private:
-  /// False if there is no ledger.
+  /// These two are false if there is no ledger.
+  bool arrive(bool is_impatient);
   bool visit(bool wants_reason);
   void report(Changes& changes);
   void take_in(Changes& changes, bool wants_reason);

@@ -142,7 +142,7 @@ measure_largest_map() {
   for ranks in 26214 262144; do
     began=$(microseconds)
     srun --rank0=n2 --overcommit -n$ranks -o /proc/none/out true 2>map.err || true
-    grep -q /proc/none map.err || fail "$(cat map.err)"
+    grep -q "Could not open stdout" map.err || fail "$(cat map.err)"
     figure "$ranks ranks with rank 0 moved: until the step is created and given up" s "$(($(microseconds) - began))e-6"
   done
 }

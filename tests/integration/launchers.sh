@@ -59,8 +59,6 @@ test_hostfile_for_slurm_and_for_a_plan() {
 
 start_dvm() {
   PATH=$(dirname "$MPIRUN"):$PATH
-  # prun finds a DVM by its files, and would find those of other tests too.
-  export TMPDIR=/dev/shm
   prte >dvm.out 2>dvm.err &
   await grep -qs "DVM ready" dvm.out
 }

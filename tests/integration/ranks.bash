@@ -8,6 +8,9 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yi
 export PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct UCX_LOG_LEVEL=error FI_PROVIDER=tcp
 
+# Each sandbox has the same host names, job ids and pids, by which the runtimes name their files. This is a node's own.
+[[ -z ${STEPLACE_SANDBOX:-} ]] || export TMPDIR=/dev/shm
+
 WORKER=${MPI_PROGRAMS:-}/worker
 
 # needs openmpi|mpich|openmpi5|mvapich: sets MPIRUN and MPI_VIEW.

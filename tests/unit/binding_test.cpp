@@ -202,6 +202,17 @@ TEST_F(Confining, UnboundTasksOfSrunStayUnboundButNotOnOneCpu) {
   EXPECT_EQ(settle(tasks, area), (std::vector<IdSet>{{0}, area, {2}, area}));
 }
 
+/// Some ranks escape, and others arrive.
+void stir(std::vector<Tenant>& ranks, const IdSet& area, Dice& dice) {
+  for (Tenant& rank : ranks) {
+    if (dice.one_in(4)) rank.cpus = {dice.between(0, 255)};
+  }
+  for (int count = dice.between(0, 5); count > 0; --count) {
+    ranks.push_back(
+        {dice.one_in(2) ? area : IdSet{dice.one_in(2) ? *area.begin() : dice.between(0, 255)}, {}});
+  }
+}
+
 TEST_F(Confining, AnyLaunchEndsUpInsideApartAndAtRest) {
   for (int seed = 0; seed < 150; ++seed) {
     SCOPED_TRACE(seed);
@@ -211,13 +222,7 @@ TEST_F(Confining, AnyLaunchEndsUpInsideApartAndAtRest) {
       add_all(area, parse_id_list(cores(dice.between(0, 120), dice.between(1, 8))));
     std::vector<Tenant> ranks;
     for (int round = 0; round < 3; ++round) {
-      for (Tenant& rank : ranks) {
-        if (dice.one_in(4)) rank.cpus = {dice.between(0, 255)};
-      }
-      for (int count = dice.between(0, 5); count > 0; --count) {
-        ranks.push_back(
-            {dice.one_in(2) ? area : IdSet{dice.one_in(2) ? *area.begin() : dice.between(0, 255)}, {}});
-      }
+      stir(ranks, area, dice);
       const auto masks = settle(ranks, area);
       IdSet used;
       for (const IdSet& mask : masks) {
