@@ -21,6 +21,17 @@ bool bind_into(const std::vector<Thread>& threads, const IdSet& cpus, bool all) 
   return any;
 }
 
+/// Nothing if no thread had to be bound; else see `Warden::Moves`.
+std::optional<std::string> carry_out(const Verdict& verdict, const Tenant& tenant, const Rank& rank,
+                                     const IdSet& area) {
+  // Of a rank that goes back home, the threads that never left keep their own places.
+  const bool all = verdict.moves && (verdict.home != tenant.home || is_within(tenant.cpus, verdict.home));
+  if (!bind_into(rank.threads, verdict.home, all)) return std::nullopt;
+  const bool has_escaped =
+      tenant.home.empty() ? !is_within(area, tenant.cpus) : tenant.cpus != area && tenant.cpus != tenant.home;
+  return has_escaped ? rank.cpus_allowed : "";
+}
+
 }  // namespace
 
 std::vector<const Rank*> Warden::with_latecomers(const std::vector<const Rank*>& ranks) const {
@@ -87,15 +98,11 @@ Warden::Moves Warden::keep_order(const std::vector<Rank>& ranks, const std::vect
   for (std::size_t at = 0; at < movable.size(); ++at) {
     const Rank* rank = movable[at];
     if (rank == nullptr) continue;
-    const auto& [cpus, old_home, takes_share] = tenants[at];
-    const auto& [home, must_move] = verdicts[at];
+    const IdSet& home = verdicts[at].home;
     if (is_own(*rank)) homes_[rank->root] = home;
     if (home.empty()) continue;
     for (const Thread& thread : rank->threads) placed.insert(thread.id);
-    // Of a rank that goes back home, the threads that never left keep their own places.
-    if (!bind_into(rank->threads, home, must_move && (home != old_home || is_within(cpus, home)))) continue;
-    const bool has_escaped = old_home.empty() ? !is_within(area_, cpus) : cpus != area_ && cpus != old_home;
-    moves[rank->root] = has_escaped ? rank->cpus_allowed : "";
+    if (const auto origin = carry_out(verdicts[at], tenants[at], *rank, area_)) moves[rank->root] = *origin;
   }
   std::vector<Thread> others = threads;
   // A launcher visits each CPU as it reads the topology, and its child is bound just before it becomes a

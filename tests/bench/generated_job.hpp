@@ -36,7 +36,7 @@ class GeneratedJob {
   void take_note(const Changes& changes);
 
   std::string shelf_;
-  std::mt19937 dice_{1};
+  std::mt19937 dice_{1};  // NOLINT(bugprone-random-generator-seed): every run has the same job
   int widest_;
   /// The kernel would merge the locks of one owner on neighbouring bytes.
   std::map<std::string, std::vector<File>> rolls_;
