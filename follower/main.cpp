@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "common/base/lists.hpp"
+#include "common/base/text.hpp"
 #include "common/binding/choice.hpp"
 #include "common/binding/survey.hpp"
 #include "common/request/launchers.hpp"
@@ -100,7 +101,8 @@ int main(int count, char** words) {
     if (signal != SIGCHLD) std::signal(signal, SIG_IGN);
   }
   for (const auto& name : steplace::list_folder("/proc/self/fd")) {
-    if (const int descriptor = std::atoi(name.c_str()); descriptor > STDERR_FILENO) close(descriptor);
+    if (const int descriptor = steplace::parse_int(name).value_or(0); descriptor > STDERR_FILENO)
+      close(descriptor);
   }
   try {
     steplace::Follower follower(steplace::decode_follower_orders(words[1]));

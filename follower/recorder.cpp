@@ -17,7 +17,7 @@ constexpr std::size_t kMostUnwritten = 4096;
 
 /// A dry run starts the job's ledger, or sets aside that of an earlier run, and creates no step.
 void start_ledger(std::uint32_t job) {
-  std::vector<std::string> words{STEPLACE_SLURM_PREFIX "/bin/srun",
+  std::vector<std::string> words{formatted("{}/bin/srun", STEPLACE_SLURM_PREFIX),
                                  formatted("--jobid={}", job),
                                  "--ntasks=1",
                                  "--share-with=any",
