@@ -9,12 +9,13 @@ test_controller_restarts() {
   for name in xfirst xsecond; do enqueue $name --node-exclusive; done
   stop_controller
   finish xholder
-  await grep -qs "waits for the controller" xfirst.err
+  # A step manager creates steps without the controller.
+  if has_step_manager; then await has_started xfirst; else await grep -qs "waits for the controller" xfirst.err; fi
   start_controller
   # The controller has yet to hear from the node.
   launch xthird --node-exclusive
   finish xfirst xsecond xthird
-  expect_match "starts over in the queue: the controller was away" "$(cat xfirst.err)"
+  has_step_manager || expect_match "starts over in the queue: the controller was away" "$(cat xfirst.err)"
   expect_no_breach
 }
 
@@ -51,6 +52,8 @@ test_held_node_goes_down() {
   enqueue xfirst --node-exclusive -n1
   enqueue xsecond --node-exclusive -n1
   scontrol update NodeName=n3 State=DOWN Reason=test
+  # A step manager does not end a step for that.
+  if has_step_manager; then scancel 1.1; fi
   expect_start_within 2 xfirst
   for name in wide pinned; do
     expect_status 1 $name
@@ -65,7 +68,15 @@ test_held_node_goes_down() {
 test_idle_node_goes_down() {
   in_job -N3 -- --no-kill
   hold x --node-exclusive -n1 -w n1
+  if has_step_manager; then stop_slurmd n2; fi
   scontrol update NodeName=n2 State=DOWN Reason=test
+  if has_step_manager; then
+    # It goes on sending steps there, until one fails.
+    if srun --node-exclusive -n1 -w n2 true 2>lost.err; then fail "a step ran on a dead node"; fi
+    expect_equal n3 "$(map_of --node-exclusive -n1 2>first.err)"
+    expect_refusal "job 1 has lost n2" --rank0=n2 -n1
+    return
+  fi
   expect_equal n3 "$(map_of --node-exclusive -n1 2>first.err)"
   expect_match "starts over in the queue: the job has lost n2" "$(cat first.err)"
   expect_equal n3 "$(map_of -N1 -n1 2>&1)"
@@ -88,6 +99,7 @@ test_job_shrinks() {
 test_job_grows() {
   in_sandbox -N2 --conf SchedulerParameters=permit_job_expansion --conf SelectType=select/linear \
     --conf SelectTypeParameters=CR_Memory --conf DefMemPerNode=100 --conf TaskPlugin=task/none
+  ! has_step_manager || skip "Slurm cannot merge jobs that have an extern step"
   [[ ${SLURM_JOB_ID:-} ]] || exec salloc --quiet -N1 "$TEST_FILE" "$TEST_NAME"
   hold x --node-exclusive -n1 --mem=0
   salloc --quiet -N1 --dependency=expand:1 scontrol update JobId=2 NumNodes=0 >/dev/null
@@ -135,6 +147,12 @@ test_job_is_suspended() {
 test_step_that_arrives_while_the_job_is_suspended() {
   in_job -N1
   scontrol suspend 1
+  if has_step_manager; then
+    expect_error "while it is suspended; try again" srun --node-exclusive true
+    scontrol resume 1
+    expect_equal n1 "$(map_of --node-exclusive)"
+    return
+  fi
   launch xfirst --node-exclusive
   await grep -qs "temporarily disabled" xfirst.err
   enqueue xnext --node-exclusive

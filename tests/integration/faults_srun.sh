@@ -192,7 +192,7 @@ test_leaked_step_that_the_ledger_never_knew() {
   hold x --node-exclusive -n1 -w n2
   without_plugin srun -N1 -n1 -w n1 -o /proc/missing/x true 2>leak.err || true
   (($(steps_in_slurm | wc -l) == 2)) || skip "this Slurm does not show the leaked step"
-  ! grep -q enable_stepmgr "$SLURM_CONF" || skip "a step manager lets no user remove a step"
+  ! has_step_manager || skip "a step manager lets no user remove a step"
   expect_equal n1 "$(map_of -N1 -n1 -w n1 2>plain.err)"
   finish x
 }

@@ -109,3 +109,7 @@ leak_a_step() {
   await test -e created
   kill -KILL -- "-${SRUN_PID[$1]}"
 }
+
+has_step_manager() {
+  grep -q enable_stepmgr "$SLURM_CONF"
+}
