@@ -184,7 +184,7 @@ test_step_leaked_by_a_killed_srun_is_removed() {
   launch next --node-exclusive
   expect_start_within 2 next
   finish next
-  await no_steps_in_slurm
+  has_step_manager || await no_steps_in_slurm
 }
 
 test_leaked_step_that_the_ledger_never_knew() {

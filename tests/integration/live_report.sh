@@ -8,10 +8,9 @@ test_from_a_login_node_without_the_plugin() {
   in_sandbox -N3 --no-plugin --gpus 1 --conf SelectTypeParameters=CR_Core_Memory
   sbatch --quiet -w 'n[2-3]' --exclusive --mem=3000 --gres=gpu:1 -o /dev/null --wrap "srun -n4 $WORKER a"
   await has_ranks a 4
-  before=$(requests REQUEST_JOB_STEP_CREATE)
   # None of these is meant for the probe.
   SLURM_NTASKS=7 SRUN_CPUS_PER_TASK=9 SLURM_LABELIO=1 SLURM_STDOUTMODE=lost steplace report --json >report.json
-  expect_equal 1 $(($(requests REQUEST_JOB_STEP_CREATE) - before))
+  expect_equal 2 "$(srun --jobid=1 --overlap -N1 -n1 printenv SLURM_STEP_ID)"
   expect_equal "1.0:0:n2 1.0:1:n2 1.0:2:n3 1.0:3:n3" "$(jq -r '.tasks[] | "\(.step):\(.rank):\(.node)"' report.json | xargs)"
   expect_equal '[["live"],["worker"],[]]' "$(jq -c '[([.tasks[].source] | unique), ([.tasks[].program] | unique), .unanswered]' report.json)"
   expect_equal "$(sort a.ranks)" "$(jq '.tasks[].pid' report.json | sort)"

@@ -109,7 +109,3 @@ leak_a_step() {
   await test -e created
   kill -KILL -- "-${SRUN_PID[$1]}"
 }
-
-has_step_manager() {
-  grep -q enable_stepmgr "$SLURM_CONF"
-}
