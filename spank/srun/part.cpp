@@ -87,6 +87,8 @@ void Part::wait_for_grant(const InheritedNodeCount& inherited, bool restarted) {
     return;
   }
 
+  // Rather now than after its wait.
+  if (srun::is_set("async") && Journal::read(ledger_->folder()).value_or(State{}).opted_in) refuse_async();
   auto grant = Waiter(*ledger_, *application_).wait(patience(), srun::is_set("quiet"));
   if (!grant) return ledger_.reset();
   if (grant->job_opted_in) refuse_async();

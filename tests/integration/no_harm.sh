@@ -31,7 +31,8 @@ test_same_output_status_and_requests() {
 }
 
 all_steps_are_counted() {
-  (($(requests REQUEST_STEP_COMPLETE) >= 3))
+  # The controller hears nothing of managed steps.
+  has_step_manager || (($(requests REQUEST_STEP_COMPLETE) >= 3))
 }
 
 test_missing_state_folder_is_not_made() {
