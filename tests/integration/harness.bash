@@ -179,7 +179,9 @@ expect_no_breach() {
 # requests [TYPE]: how many requests the controller has had, or how many of one type.
 requests() {
   if has_step_manager && [[ ${1:-} =~ STEP_(CREATE|COMPLETE) ]]; then
-    cat "$STEPLACE_SANDBOX"/log/n*.log | grep -c "AUDIT_RPCS.* msg_type=$1 " || true
+    # 26.05 names the connection, and logs each request twice.
+    awk -v type="msg_type=$1 " '/AUDIT_RPCS/ && index($0, type) {count += /\] msg_type/ ? 0.5 : 1} END {print int(count)}' \
+      "$STEPLACE_SANDBOX"/log/n*.log
     return
   fi
   sdiag | awk -v type="${1:-}" '

@@ -10,7 +10,7 @@ view() {
 
 # Some builds of a library do not work across the sandbox's nodes even without us. Their ranks then only say where they are.
 do_without_mpi_unless_it_works() {
-  [[ $(view "$MPIRUN" -np 6 2>/dev/null || true) != "0:n1:0,1 1:n1:0,1 2:n2:2,3 3:n2:2,3 4:n3:4,5 5:n3:4,5" ]] || return 0
+  [[ $(view timeout 20 "$MPIRUN" -np 6 2>/dev/null || true) != "0:n1:0,1 1:n1:0,1 2:n2:2,3 3:n2:2,3 4:n3:4,5 5:n3:4,5" ]] || return 0
   MPI_VIEW=$PWD/place_only
   printf '#!/bin/bash\necho "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}:$HOSTNAME"\n' >"$MPI_VIEW"
   chmod +x "$MPI_VIEW"
@@ -42,7 +42,8 @@ expect_mpirun_follows_the_map() {
   steplace hostfile --for "$2" placed >hosts
   # The file's first line says how to use it.
   read -ra flags <<<"$(sed -n '1s/^# mpirun //; 1s/THIS_FILE/hosts/p' hosts)"
-  expect_view "0:n3:0,3 1:n1:1,2 2:n1:1,2 3:n3:0,3" "$(view "$MPIRUN" "${flags[@]}")"
+  # All of the sandbox's nodes have one address, so a recent Hydra would take each for its own host.
+  expect_view "0:n3:0,3 1:n1:1,2 2:n1:1,2 3:n3:0,3" "$(HYDRA_LAUNCHER_AUTOFORK=0 view "$MPIRUN" "${flags[@]}")"
 }
 
 test_open_mpi_4() { expect_mpirun_follows_the_map openmpi openmpi; }
