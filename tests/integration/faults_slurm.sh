@@ -8,6 +8,15 @@ test_controller_restarts() {
   hold xholder --node-exclusive
   for name in xfirst xsecond; do enqueue $name --node-exclusive; done
   stop_controller
+  if (($(srun --version | grep -o '[0-9]*' | head -n 1) >= 26)); then
+    # From here on, srun does not end before the controller has heard of that.
+    touch xholder.go
+    await grep -q '^end xholder' tasks.log
+    start_controller
+    finish xholder xfirst xsecond
+    expect_no_breach
+    return
+  fi
   finish xholder
   # A step manager creates steps without the controller.
   if has_step_manager; then await has_started xfirst; else await grep -qs "waits for the controller" xfirst.err; fi
