@@ -16,6 +16,8 @@
 namespace steplace {
 namespace {
 
+constexpr std::int64_t kEndingSize = 256;
+
 /// Each change parses the journal's tail, and one in so many writes the snapshot anew. The sum of the two is
 /// least at about this length.
 std::int64_t longest_tail(std::int64_t snapshot_size) {
@@ -80,6 +82,9 @@ State Journal::load(Reading reading) {
   }
   torn_ = end_ < snapshot_offset_ + static_cast<std::int64_t>(tail.size());
   seen_ = end_;
+  const std::int64_t start = std::max<std::int64_t>(end_ - kEndingSize, 0);
+  ending_ = start >= snapshot_offset_ ? tail.substr(start - snapshot_offset_, end_ - start)
+                                      : file_.read(start, end_ - start);
   return std::move(state);
 }
 
@@ -130,6 +135,7 @@ void Journal::append(const State& state, const std::vector<Entry>& entries) {
     fail("{}; make room there, or ask your administrator to set state_dir in plugstack.conf", error.what());
   }
   torn_ = false;
+  ending_ = text.substr(std::max<std::int64_t>(std::ssize(text) - kEndingSize, 0));
   seen_ = end_ += static_cast<std::int64_t>(text.size());
 
   if (end_ - snapshot_offset_ < longest_tail(snapshot_size_)) return;
@@ -142,6 +148,10 @@ void Journal::append(const State& state, const std::vector<Entry>& entries) {
   } catch (const std::exception&) {
     unlink(snapshot_path(folder_).c_str());  // It is only a cache: the journal has it all.
   }
+}
+
+bool Journal::is_intact() const {
+  return is_in_place() && file_.read(end_ - std::ssize(ending_), std::ssize(ending_)) == ending_;
 }
 
 bool Journal::has_news_of(Ticket ticket) {

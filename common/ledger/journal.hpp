@@ -27,8 +27,8 @@ class Journal {
   /// False once the file has been deleted or retired.
   [[nodiscard]] bool is_in_place() const { return file_.is_in_place(); }
 
-  /// Also false once it has been emptied.
-  [[nodiscard]] bool is_intact() const { return is_in_place() && file_.size() >= end_; }
+  /// Also false once it has been emptied, even if another srun has filled it anew.
+  [[nodiscard]] bool is_intact() const;
 
   /// Under the lock. The state of a journal that has just been created has no nodes.
   /// It may still have to read the snapshot, so it is for use under that lock only, and may throw
@@ -59,6 +59,8 @@ class Journal {
   /// The end of the last whole line that was loaded or appended, and whether a torn one follows it.
   std::int64_t end_ = 0;
   bool torn_ = false;
+  /// The last bytes before `end_`. They hold a time, so a new journal has others there.
+  std::string ending_;
   std::int64_t seen_ = 0;
   std::int64_t snapshot_offset_ = 0;
   std::int64_t snapshot_size_ = 0;

@@ -21,6 +21,17 @@ void write_job(const std::string& folder, int seed) {
   });
 }
 
+TEST(Journal, KnowsThatItWasEmptiedThoughItHasGrownBack) {
+  const ScratchFolder folder;
+  write_job(folder.path(), 1);
+  auto journal = Journal::open(folder.path(), Journal::Access::write);
+  journal->load();
+  EXPECT_TRUE(journal->is_intact());
+  const File file = File::open(journal_path(folder.path()), O_RDWR);
+  file.write(std::string(file.size() + 1, 'x'));
+  EXPECT_FALSE(journal->is_intact());
+}
+
 TEST(JournalProperty, ReadersSeeWhatWasWrittenWithOrWithoutTheSnapshot) {
   for (int seed = 0; seed < 12; ++seed) {
     const ScratchFolder folder;
