@@ -54,7 +54,8 @@ void Recorder::take(const std::vector<Rank>& ranks, const Warden::Moves& moves, 
     const std::string& before = known ? known.mapped().sighting.cpus_allowed : rank.cpus_at_launch;
     Seen& seen = present[rank.root] = {sighting, known ? known.mapped().changes : 0};
     const bool is_other_program =
-        known && seen.changes == 1 && rank.launcher != 0 && known.mapped().sighting.program != rank.program;
+        known && seen.changes == 1 && rank.launcher != 0 &&
+        (known.mapped().sighting.program != rank.program || known.mapped().sighting.rank != rank.rank);
     const bool is_news = rank.cpus_allowed != before || !sighting.escaped_to.empty() || is_other_program;
     if (is_news && ++seen.changes <= kMostChangesOfARank) news.push_back(sighting);
   }

@@ -42,6 +42,7 @@ void trace(ReportedRank& rank, Binding binding, NodeCpus& cpus, std::vector<Bind
     binding.may_meet_others = true;
     rank.mask = binding.mask = &cpus.mask(sighting.cpus_allowed);
     rank.pid = sighting.pid;
+    if (sighting.rank != kUnknownRank) rank.rank = binding.rank = sighting.rank;
   }
   bindings.push_back(binding);
 }

@@ -146,6 +146,8 @@ class Survey {
   void visit_launcher(const ProcessEntry& launcher, const Place& place) {
     const RankVariables names = variables_of(launcher.name);
     for (const ProcessEntry* child : children_of(launcher.pid)) {
+      // While it executes its program, a process has neither words nor variables.
+      if (proc_->title(child->pid).empty()) continue;
       const Variables variables = proc_->variables(child->pid);
       auto number = variables.number(names.rank);
       if (!number && launcher.name.starts_with("prte")) number = variables.number("PMIX_RANK");
