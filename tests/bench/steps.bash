@@ -24,12 +24,12 @@ overhead() {
   fresh_job measure_on_request "$folder/bare" "" --no-plugin &
   fresh_job measure_on_request "$folder/loaded" "" &
   exec 3>"$folder/bare.in" 4<"$folder/bare.out" 5>"$folder/loaded.in" 6<"$folder/loaded.out"
-  for ((round = 0; round < 600; round++)); do
+  for ((round = 0; round < 300; round++)); do
     ask 3 'srun --jobid=$plain -n1 true' >>"$folder/srun.bare"
     ask 5 'srun --jobid=$plain -n1 true' >>"$folder/srun.loaded"
     ask 5 'SLURM_JOB_ID=$exclusive srun --node-exclusive -n1 true' >>"$folder/srun.exclusive"
   done
-  for ((round = 0; round < 200; round++)); do
+  for ((round = 0; round < 100; round++)); do
     ask 3 'sbatch --hold --wrap true' >>"$folder/sbatch.bare"
     ask 5 'sbatch --hold --wrap true' >>"$folder/sbatch.loaded"
   done
@@ -82,7 +82,7 @@ measure_short_steps() {
 
 short_steps() {
   local tracking plain other
-  for tracking in linuxproc pgid; do
+  for tracking in ${PROCTRACKS:-linuxproc pgid}; do
     read -ra plain < <(fresh_job measure_short_steps srun "" --conf ProctrackType=proctrack/$tracking --no-plugin)
     echo "$SHORT_STEPS steps of 50 ms under proctrack/$tracking, against plain sruns that all start at once:"
     beside_plain "--node-exclusive, all at once" srun --node-exclusive
