@@ -2,7 +2,7 @@
 # How long the subcommands take, and what the follower costs.
 
 has_sleepers() {
-  (($(pgrep -cx sleep) >= $1))
+  (($(pgrep -cx sleep || true) >= $1))
 }
 
 # shellcheck disable=SC2016 # The tasks expand their own variables.
