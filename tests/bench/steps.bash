@@ -83,7 +83,7 @@ measure_short_steps() {
 short_steps() {
   local tracking plain other
   for tracking in ${PROCTRACKS:-linuxproc pgid}; do
-    read -ra plain < <(fresh_job measure_short_steps srun "" --conf ProctrackType=proctrack/$tracking --no-plugin)
+    read -ra plain < <(fresh_job measure_short_steps srun "" --conf "ProctrackType=proctrack/$tracking" --no-plugin)
     echo "$SHORT_STEPS steps of 50 ms under proctrack/$tracking, against plain sruns that all start at once:"
     beside_plain "--node-exclusive, all at once" srun --node-exclusive
     row "    create requests a step" "" "${plain[2]}" "${other[2]}"
