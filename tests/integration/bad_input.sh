@@ -49,7 +49,9 @@ test_two_ways_to_place_the_ranks() {
 
 test_unknown_plugstack_key() {
   in_job -N1 --plugin-arg statedir=/tmp
-  expect_refusal "plugstack.conf: 'statedir=/tmp' is not a key" --node-exclusive
+  expect_error "^srun: error: steplace: .*plugstack.conf: 'statedir=/tmp' is not a key" srun --node-exclusive touch ran
+  [[ ! -e ran ]]
+  expect_equal "" "$(ls -A "$STEPLACE_SANDBOX/ledgers")"
   expect_error "'statedir=/tmp' is not a key" sbatch --track-steps --wrap true
   expect_error "'statedir=/tmp' is not a key" steplace status
   expect_equal n1 "$(srun hostname 2>&1)"

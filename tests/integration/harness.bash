@@ -10,16 +10,28 @@ TASK=$TESTS/integration/task
 # Only a failing test waits this long.
 DEADLINE=${DEADLINE:-60}
 declare -A SRUN_PID
+# A subshell cannot end the test, so it leaves its failure in this file. A test that runs itself again has a new one,
+# and reports by its exit status.
+FAILURES=$(mktemp --dry-run --tmpdir steplace-test.XXXXXXXXXX)
 
 run_test() {
   TEST_NAME=${1:?usage: $0 test_NAME}
   trap 'fail "line $LINENO failed: $BASH_COMMAND"' ERR
   set -E
   "$TEST_NAME"
+  stop_if_failed
 }
 
 fail() {
   trap - ERR
+  if ((BASHPID != $$)); then
+    echo "FAILED in a subshell: $*" >>"$FAILURES" || kill $$
+    exit 1
+  fi
+  if [[ -e $FAILURES ]]; then
+    cat "$FAILURES" >&2
+    rm "$FAILURES"
+  fi
   echo "FAILED: $*" >&2
   if [[ ${SLURM_JOB_ID:-} ]]; then
     timeout 10 steplace status --all | tail -n 20 >&2 || true
@@ -28,7 +40,12 @@ fail() {
   exit 1
 }
 
+stop_if_failed() {
+  [[ ! -e $FAILURES ]] || fail "a subshell has failed"
+}
+
 skip() {
+  stop_if_failed
   echo "SKIPPED: $*"
   exit 77
 }
@@ -37,6 +54,7 @@ skip() {
 # The words of $SANDBOX_CONF are further lines for its slurm.conf.
 in_sandbox() {
   local lines
+  stop_if_failed
   read -ra lines <<<"${SANDBOX_CONF:-}"
   [[ ${STEPLACE_SANDBOX:-} ]] || exec steplace sandbox "${lines[@]/#/--conf=}" "$@" -- "$TEST_FILE" "$TEST_NAME" </dev/null
   mkdir -p "$STEPLACE_SANDBOX/work"
@@ -54,20 +72,44 @@ in_job() {
   [[ ${SLURM_JOB_ID:-} ]] || exec salloc --quiet --exclusive -N "$(sinfo -ho %D)" "${@:2}" "$TEST_FILE" "$TEST_NAME"
 }
 
-# await COMMAND...: returns once COMMAND succeeds.
-await() {
-  local end=$((SECONDS + DEADLINE))
-  until "$@"; do
-    ((SECONDS < end)) || fail "never came true: $*"
+# comes_true COMMAND...: whether COMMAND succeeds before the deadline, with an answer to all that it has to `ask`.
+comes_true() {
+  local end=$((SECONDS + DEADLINE)) UNANSWERED=$FAILURES.$BASHPID
+  until "$@" && [[ ! -e $UNANSWERED ]]; do
+    [[ ! -e $UNANSWERED ]] || rm "$UNANSWERED"
+    stop_if_failed
+    ((SECONDS < end)) || return 1
     sleep 0.03
   done
+  stop_if_failed
+}
+
+# await COMMAND...: returns once COMMAND succeeds.
+await() {
+  comes_true "$@" || fail "never came true: $*"
+}
+
+# ask COMMAND...: for a query in a condition, where bash ignores errors and no output would pass for "there is none".
+# An error fails the test. Under `await`, it only means another try.
+ask() {
+  "$@" && return
+  [[ ${UNANSWERED:-} ]] || fail "no answer from: $*"
+  : >"$UNANSWERED"
+  return 1
+}
+
+# or_none COMMAND...: a grep or pgrep that may find nothing. Unlike `|| true`, it hides no error in its pipeline.
+or_none() {
+  "$@" || (($? == 1)) || fail "no answer from: $*"
 }
 
 expect_equal() {
+  stop_if_failed
   [[ $1 == "$2" ]] || fail "line ${BASH_LINENO[0]}: expected '$1', but got '$2'"
 }
 
 expect_match() {
+  stop_if_failed
   [[ $2 =~ $1 ]] || fail "line ${BASH_LINENO[0]}: expected a match of '$1', but got '$2'"
 }
 
@@ -91,7 +133,9 @@ expect_refusal() {
 
 # steps FILTER FIELD: that field of each live step that passes the filter, on one line.
 steps() {
-  steplace status --json 2>/dev/null | jq -r "[.steps[] | select($1) | $2] | flatten | join(\" \")" || true
+  local status
+  status=$(ask steplace status --json) || return
+  jq -er "[.steps[] | select($1) | $2] | flatten | join(\" \")" <<<"$status" || fail "cannot read the status: $status"
 }
 
 is_in_state() {
@@ -163,6 +207,7 @@ map_of() {
 
 # By the tasks' own clocks, each time that a step whose name starts with x shared a node with another.
 breaches() {
+  grep -q '^start x' tasks.log || fail "no task of a step whose name starts with x has run"
   sort -k5,5n tasks.log | awk '
     $1 == "end" { if (--tasks[$4, $2] == 0) delete tasks[$4, $2]; next }
     { for (key in tasks) {
@@ -184,7 +229,7 @@ requests() {
       "$STEPLACE_SANDBOX"/log/n*.log
     return
   fi
-  sdiag | awk -v type="${1:-}" '
+  ask sdiag | awk -v type="${1:-}" '
     /by user/ { exit }
     $1 ~ /^(REQUEST|MESSAGE)_/ && $1 != "REQUEST_STATS_INFO" && (type == "" || $1 == type) {
       sub(/.*count:/, ""); total += $1 }
@@ -213,10 +258,10 @@ has_step_manager() {
 # The id and the name of each step that srun has made. squeue does not ask step managers.
 steps_in_slurm() {
   if ! has_step_manager; then
-    squeue -hs -o '%i %j'
+    ask squeue -hs -o '%i %j'
     return
   fi
-  for job in $(squeue -ho %A); do
+  for job in $(ask squeue -ho %A); do
     scontrol -o show step "$job" | sed -nE 's/^StepId=([^ .]+\.[0-9+]+) .* Name=([^ ]*) .*/\1 \2/p' || true
   done
 }
@@ -230,7 +275,7 @@ is_running() {
 }
 
 has_ended() {
-  [[ -z $(squeue -hj "$1") ]]
+  [[ -z $(ask squeue -hj "$1") ]]
 }
 
 # The sandbox binds tasks only if its nodes claim no more CPUs than the machine has.

@@ -39,7 +39,7 @@ is_stopped() {
 # expect_no_drained_node [SINFO FLAGS]
 expect_no_drained_node() {
   local node
-  for node in $(sinfo -hN -t drain -o %N "$@"); do
+  for node in $(ask sinfo -hN -t drain -o %N "$@"); do
     fail "$node is drained: $(sinfo -hn "$node" -o %E); $(tail -n 30 "$STEPLACE_SANDBOX/log/$node.log")"
   done
 }

@@ -25,10 +25,11 @@ on_nfs() {
   for number in $(seq $#); do HOST=n$number as_alice flock /shared/alice/first true; done
   as_alice salloc --quiet --no-shell --exclusive -N$#
   export SLURM_JOB_ID=1
+  # As with the programs, it is for the caller to judge their status.
   # shellcheck disable=SC2317 # The harness calls these.
   {
-    srun() { as_alice srun "$@"; }
-    steplace() { as_alice steplace "$@"; }
+    srun() { as_alice srun "$@" || return; }
+    steplace() { as_alice steplace "$@" || return; }
   }
 }
 

@@ -19,5 +19,5 @@ shows() {
 }
 
 await_screen() {
-  (await shows "$1") || fail "the screen is: $(screen)"
+  comes_true shows "$1" || fail "the screen is: $(screen)"
 }
