@@ -69,6 +69,7 @@ test_no_such_job() {
   expect_equal "" "$(find "$STEPLACE_SANDBOX/ledgers" -path '*99*')"
   for command in status report requeue; do
     expect_error "^steplace: .*job 99" steplace $command 99
+    status=0
     steplace $command 99 2>/dev/null || status=$?
     expect_equal 2 "$status"
   done

@@ -4,14 +4,14 @@
 source "$(dirname "$0")/ranks.bash"
 
 followers() {
-  pgrep -x steplace-follow || true
+  or_none pgrep -x steplace-follow
 }
 
 # Whether the one follower is asleep for its longest pause, as it is long after a launch.
 is_steady() {
   local status before
   status=/proc/$(followers)/status
-  before=$(grep ^voluntary "$status")
+  before=$(grep ^voluntary "$status") || return
   sleep 0.45
   [[ $(grep ^voluntary "$status") == "$before" ]]
 }
@@ -137,7 +137,7 @@ test_follower_is_small_unseen_and_ends_with_its_step() {
     (($(awk '/^VmRSS/ {print $2}' "/proc/$pid/status") < 5000)) || fail "$(grep VmRSS "/proc/$pid/status")"
     kill -USR1 "$pid"
   done
-  expect_equal "" "$(pgrep -P "$(paste -sd, a.ranks)" || true)"
+  expect_equal "" "$(or_none pgrep -P "$(paste -sd, a.ranks)")"
   expect_equal "worker worker worker worker" "$(tasks .program 1.2)"
   expect_equal 2 "$(followers | wc -l)"
   finish a

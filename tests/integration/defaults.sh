@@ -15,7 +15,7 @@ test_twins_are_defaults() {
   expect_equal "n1 n1 n2 n2 n3 n3" "$(map_of --node-exclusive=no --ntasks-per-node=2)"
   export STEPLACE_RANK0=n3
   expect_equal "n3 n2 n1" "$(map_of -n1) $(map_of -n1 --rank0=n2) $(map_of -n1 --rank0=no)"
-  expect_equal "" "$(srun -n1 env | grep -E '^STEPLACE_(RANK0|NODE_EXCLUSIVE)=|SPANK_OPTION' || true)"
+  expect_equal "" "$(srun -n1 env | or_none grep -E '^STEPLACE_(RANK0|NODE_EXCLUSIVE)=|SPANK_OPTION')"
 }
 
 test_sbatch_and_salloc_give_defaults() {

@@ -56,8 +56,9 @@ test_readme_shows_true_output() {
   for example in block10 block11; do
     eval "$(sed -n '1s/^\$ //p' $example)"
     await has_shape_of $example
+    sruns=$(jobs -p)
     touch sim.go
-    wait
+    for pid in $sruns; do wait "$pid"; done
     rm sim.go
   done
 }
@@ -94,7 +95,7 @@ test_links_lead_somewhere() {
       [[ -e $target ]] || fail "$page links to $path, which is missing"
       [[ -z $heading ]] || sed -nE '/^#+ /{s/^#+ //; s/[^A-Za-z0-9_ -]//g; s/ /-/g; p}' "$target" | grep -ixe "$heading" >/dev/null ||
         fail "$page links to $path#$heading, which is no heading"
-    done < <(grep -oE '\]\([^):]+\)' "$page" | tr -d '])(' || true)
+    done < <(or_none grep -oE '\]\([^):]+\)' "$page" | tr -d '])(')
   done
   for page in docs/*.md; do grep -qF "($page)" README.md || fail "the README does not name $page"; done
 }

@@ -103,7 +103,7 @@ test_sruns_on_other_hosts_use_the_same_queue() {
   await is_in_state xb waiting
   finish xa
   await has_started xb
-  wait
+  wait $!
   expect_no_breach
 }
 

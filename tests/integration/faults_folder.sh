@@ -146,7 +146,7 @@ test_lost_ledger_is_rebuilt() {
   done
   finish monitor xa plain
   expect_equal "xa monitor plain" "$(start_order)"
-  expect_equal "" "$(breaches | grep -v monitor || true)"
+  expect_equal "" "$(breaches | or_none grep -v monitor)"
 }
 
 test_new_ledger_reuses_the_tickets_of_live_sruns() {

@@ -99,7 +99,7 @@ test_ctrl_c_of_a_holder() {
   enqueue next --node-exclusive
   kill -INT "${SRUN_PID[holder]}"
   expect_start_within 2 next
-  expect_equal "" "$(pgrep -f 'task holder hold' || true)"
+  expect_equal "" "$(or_none pgrep -f 'task holder hold')"
   finish next
 }
 
@@ -151,7 +151,7 @@ test_ctrl_z_of_a_holder() {
 }
 
 is_not_in_slurm() {
-  ! steps_in_slurm | grep -q " $1$"
+  [[ -z $(steps_in_slurm | or_none grep " $1$") ]]
 }
 
 test_killed_process_group_holds_until_the_step_is_gone() {
@@ -174,7 +174,7 @@ test_scancel_of_a_holder() {
   enqueue next --node-exclusive -N2
   scancel 1.0
   expect_start_within 2 next
-  expect_equal "" "$(pgrep -f 'task holder hold' || true)"
+  expect_equal "" "$(or_none pgrep -f 'task holder hold')"
   finish next
 }
 

@@ -60,7 +60,7 @@ test_hand_off_does_not_wait() {
   finish x{1..20}
   expect_no_breach
   # srun hears of the end a moment before the gate does, and slurmstepd may lose its CPU in between.
-  (($(grep -c "waits at the gate" "$STEPLACE_SANDBOX/log/n1.log" || true) < 5))
+  (($(or_none grep -c "waits at the gate" "$STEPLACE_SANDBOX/log/n1.log") < 5))
 }
 
 test_job_cancelled_at_the_gate_drains_nothing() {

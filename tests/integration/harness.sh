@@ -14,8 +14,8 @@ expect_case() {
   exit 1
 }
 
-case_substitution() { : "$(fail planted) $(echo more)"; }
-case_nested_substitution() { : "$(echo "$(fail planted)" more)"; }
+case_substitution() { : "$(fail planted) $(pwd)"; }
+case_nested_substitution() { : "$(true "$(fail planted)")"; }
 case_condition() { if [[ $(fail planted) ]]; then :; fi; }
 case_pipeline() { fail planted | cat || true; }
 case_process_substitution() { cat <(fail planted); }

@@ -99,7 +99,7 @@ test_array_tasks_on_one_node_hold_it_each_for_itself() {
     srun -J $name --node-exclusive '"$TASK"' $name$SLURM_ARRAY_TASK_ID hold & until [ -e a$SLURM_ARRAY_TASK_ID.started ]; do sleep 0.03; done
   done; wait'
   for task in 1 2; do SLURM_JOB_ID=1_$task await is_in_state b waiting; done
-  has_started a1 && has_started a2
+  for name in a1 a2; do has_started $name; done
   touch {a,b}{1,2}.go
   await has_ended 1
   expect_equal 4 "$(grep -c ^end tasks.log)"

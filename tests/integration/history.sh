@@ -39,7 +39,7 @@ CSV
   steplace history --html page.html
   expect_equal 4 "$(grep -c '^<div class="c[0-9]".* data-tip="1\.[0-3] (' page.html)"
   expect_match '&#60;img src=x&#62;\\x0a&#34;&#38;' "$(cat page.html)"
-  expect_equal 0 "$(grep -ciE '<(img|script|link)|https?:|url\(' page.html || true)"
+  expect_equal 0 "$(or_none grep -ciE '<(img|script|link)|https?:|url\(' page.html)"
 }
 
 test_long_history() {

@@ -48,7 +48,7 @@ test_deb() {
   in_sandbox -N2 --no-plugin
   pack DEB
   expect_match "\(>= $SERIES\).*\(<< $SERIES.999\).*libslurm" "$(dpkg-deb --field steplace_*.deb Depends)"
-  expect_equal "" "$(dpkg-deb --contents steplace_*.deb | grep -v ' \./usr/' || true)"
+  expect_equal "" "$(dpkg-deb --contents steplace_*.deb | or_none grep -v ' \./usr/')"
   dpkg --log=/dev/null --no-triggers --install steplace_*.deb >/dev/null
   PATH=/usr/bin:$PATH
 
@@ -68,7 +68,7 @@ test_rpm() {
   pack RPM
   query() { rpm --dbpath "$PWD/database" --query --package "$@" steplace-*.rpm; }
   expect_equal "slurm < $SERIES.999,slurm >= $SERIES" "$(query --requires | grep '^slurm ' | LC_ALL=C sort | paste -sd,)"
-  expect_equal "" "$(query --scripts)$(query --list | grep -v 'steplace\|build-id' || true)"
+  expect_equal "" "$(query --scripts)$(query --list | or_none grep -v 'steplace\|build-id')"
   rpm2archive - <steplace-*.rpm | tar -xz
   plugin=$(sed -n 's/^optional //p' usr/share/steplace/plugstack.conf)
   expect_match '^/usr/lib(64)?/steplace/steplace.so$' "$plugin"
@@ -80,7 +80,7 @@ test_rpm() {
 # finds CMAKE FLAGS...: what the build would take for Slurm.
 finds() {
   rm -rf finder
-  cmake -S . -B finder -DCMAKE_MODULE_PATH="$TESTS/../cmake" "$@" 2>&1 | sed -n 's/^found //p'
+  cmake -S . -B finder -DCMAKE_MODULE_PATH="$TESTS/../cmake" "$@" 2>&1 | tee finder.err | sed -n 's/^found //p'
 }
 
 test_slurm_under_any_prefix() {
@@ -97,6 +97,7 @@ test_slurm_under_any_prefix() {
   expect_equal "$wanted" "$(finds -DSlurm_ROOT="$PWD/opt")"
   expect_equal "$wanted" "$(PATH=$PWD/links:$PATH finds)"
   expect_equal "" "$(finds -DSlurm_ROOT="$PWD/missing" || true)"
+  expect_match "Could NOT find Slurm" "$(cat finder.err)"
 }
 
 run_test "$@"

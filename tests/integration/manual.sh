@@ -19,9 +19,13 @@ long_options() {
 test_man_pages_have_what_help_has() {
   in_sandbox -N1
   for name in steplace.1 steplace-plugstack.5 steplace-options.7; do
-    expect_equal "" "$(steplace man-page $name | mandoc -T lint -W warning | grep -v 'missing date' || true)"
+    steplace man-page $name >$name
+    # A missing date gives it a status of 2.
+    mandoc -T lint -W warning $name >warnings || (($? == 2))
+    expect_equal "" "$(or_none grep -v 'missing date' warnings)"
   done
   commands=$(steplace --help | sed -nE '/^See:/,/^Examples:/s/^  ([a-z]+) .*/\1/p')
+  expect_match status "$commands"
   expect_equal "$commands" "$(page steplace.1 | sed -nE 's/^   steplace ([a-z]+)$/\1/p')"
   expect_equal "$(for name in $commands; do steplace "$name" --help; done | long_options)" "$(page steplace.1 | long_options)"
   expect_equal "$(srun --help | sed -n '/provided by plugins/,/options:/p' | long_options)" \

@@ -56,9 +56,9 @@ test_other_jobs_ledger_is_no_concern() {
 
 test_plugin_is_lean() {
   plugin=$(steplace sandbox -N1 -- realpath /run/steplace/steplace.so)
-  expect_equal "" "$(nm -D --defined-only "$plugin" | grep -vE ' (slurm_spank_|plugin_|spank_plugin_version)' || true)"
-  expect_equal "" "$(nm -D --undefined-only "$plugin" | grep -vE '@| w | (slurm|spank)_' || true)"
-  expect_equal "" "$(readelf -d "$plugin" | grep NEEDED | grep -vE 'lib(c|m|dl|pthread)\.so|ld-linux' || true)"
+  expect_equal "" "$(nm -D --defined-only "$plugin" | or_none grep -vE ' (slurm_spank_|plugin_|spank_plugin_version)')"
+  expect_equal "" "$(nm -D --undefined-only "$plugin" | or_none grep -vE '@| w | (slurm|spank)_')"
+  expect_equal "" "$(readelf -d "$plugin" | grep NEEDED | or_none grep -vE 'lib(c|m|dl|pthread)\.so|ld-linux')"
 }
 
 test_later_component_of_a_tracked_heterogeneous_job() {

@@ -26,7 +26,7 @@ test_tables_fit_the_terminal() {
   NO_COLOR=1 on_terminal 64 "steplace status" >narrow
   (($(LC_ALL=C.UTF-8 wc -L <narrow) <= 64 && $(steplace status | wc -L) > 64))
   expect_match "waits for.*own:.*held.*\(holder\)" "$(cat narrow)"
-  expect_equal 0 "$({ cat narrow && steplace status; } | grep -c $'\e' || true)"
+  expect_equal 0 "$(steplace status | cat narrow - | or_none grep -c $'\e')"
   expect_match $'\e\[32mrunning\e\[0m' "$(on_terminal 64 "steplace status")"
   finish holder 漢字漢字漢字漢字漢字漢字
 }

@@ -27,7 +27,7 @@ make_due() {
 }
 
 has_pruned_all() {
-  run_job
+  run_job || fail "a job failed while it pruned"
   [[ $(find "$SHELF/pruned" -mmin -10) ]]
 }
 

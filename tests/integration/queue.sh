@@ -92,13 +92,12 @@ test_after_step_in_any_order_of_arrival() {
   enqueue merge --after-step=part -n1
   hold part -N1 -n1
   srun -J part -N1 -n1 "$TASK" part2 hold &
+  SRUN_PID[part2]=$!
   await has_started part2
   await blocked_by merge "1.0 1.1"
   finish part
   expect_waiting merge
-  touch part2.go
-  finish merge
-  wait
+  finish part2 merge
   srun --after-step=ok:part,1.0 -n1 true
 }
 
@@ -143,9 +142,10 @@ test_cycle() {
   enqueue a --after-step=b -n1
   launch b --after-step=a -n1
   await grep -qs "makes a cycle" a.err b.err
-  touch a.go b.go
-  wait
-  expect_equal 1 "$(start_order | wc -w)"
+  if grep -q "makes a cycle" a.err; then refused=a other=b; else refused=b other=a; fi
+  expect_status 1 $refused
+  finish $other
+  expect_equal $other "$(start_order)"
   expect_match "step 1.* \(outer\) started this srun" "$(srun -J outer -N1 -n1 srun --after-step=outer true 2>&1 || true)"
 }
 

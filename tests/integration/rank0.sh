@@ -73,7 +73,7 @@ test_nested_srun_and_sbatch_run() {
   in_job -N4
   run_on_rank0() { srun --rank0=n3 -N2 -n4 --cpu-bind=cores bash -c "[ \$SLURM_PROCID != 0 ] || $1"; }
   expect_equal 2 "$(run_on_rank0 'srun --overlap -n2 hostname' | wc -l)"
-  expect_equal "" "$(run_on_rank0 env | grep -E 'arbitrary|SPANK_OPTION|^SLURM_CPU_BIND=|STEPLACE_ORDERS' || true)"
+  expect_equal "" "$(run_on_rank0 env | or_none grep -E 'arbitrary|SPANK_OPTION|^SLURM_CPU_BIND=|STEPLACE_ORDERS')"
   expect_match "^[0-9]+$" "$(run_on_rank0 'sbatch --parsable -N1 -o /dev/null --wrap true')"
 }
 

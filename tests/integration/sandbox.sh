@@ -42,6 +42,7 @@ test_leaves_nothing_behind() {
     await test -s "$scratch/namespace"
     namespace=$(cat "$scratch/namespace")
     rm "$scratch/namespace"
+    ! has_no_processes "$namespace" || fail "the sandbox's processes cannot be seen"
     kill -$signal $!
     wait $! || true
     await has_no_processes "$namespace"

@@ -73,7 +73,8 @@ test_child_stays_inside_an_exclusive_parent() {
 test_siblings_exclude_each_other() {
   in_job -N2
   srun -J parent --node-exclusive -N2 -n2 bash -c '[ $SLURM_PROCID != 0 ] || {
-    for name in x1 x2 x3 x4 x5; do srun -J $name --node-exclusive -n1 -c1 "$0" $name 0.1 & done; wait; }' "$TASK"
+    for name in x1 x2 x3 x4 x5; do srun -J $name --node-exclusive -n1 -c1 "$0" $name 0.1 & pids+=($!); done
+    for pid in "${pids[@]}"; do wait $pid || exit; done; }' "$TASK"
   expect_equal 5 "$(grep -c ^end tasks.log)"
   expect_no_breach
 }
@@ -81,7 +82,7 @@ test_siblings_exclude_each_other() {
 test_nested_siblings_get_different_cpus() {
   in_job -N1
   needs_binding
-  srun --node-exclusive -n1 bash -c 'for name in a b; do srun -J $name -n1 -c1 "$0" $name hold & done; wait' "$TASK" &
+  srun --node-exclusive -n1 bash -c 'srun -J a -n1 -c1 "$0" a hold & srun -J b -n1 -c1 "$0" b hold && wait $!' "$TASK" &
   await has_started a
   await has_started b
   expect_equal "0 1" "$(steplace report --json | jq -r '.tasks[] | select(.step != "1.0").cpus_allowed' | sort | xargs)"
@@ -94,8 +95,7 @@ test_driver_under_pty_uses_the_whole_job() {
   mkfifo keyboard
   cat >driver <<DRIVER
 srun --node-exclusive -n1 $TASK xa hold &
-srun --node-exclusive -n1 $TASK xb hold &
-wait
+srun --node-exclusive -n1 $TASK xb hold && wait \$! || exit
 srun --node-exclusive -N2 -n2 $TASK xc 0
 DRIVER
   script -qec 'srun -N1 -n1 --pty bash driver' /dev/null >driver.err 0<>keyboard &

@@ -39,7 +39,7 @@ test_ledger_and_gate_are_closed_to_others() {
   done
   expect_error "not permitted" as mallory mv $LEDGERS/alice $LEDGERS/mine
   expect_error "another user's" as mallory ./steplace status "$job"
-  expect_equal "" "$(as mallory srun --node-exclusive -n1 ls -l /proc/self/fd/ | grep gate || true)"
+  expect_equal "" "$(as mallory srun --node-exclusive -n1 ls -l /proc/self/fd/ | or_none grep gate)"
   touch x.go
   wait $!
 }

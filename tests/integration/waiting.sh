@@ -123,7 +123,7 @@ test_killed_holder_frees_its_node() {
   enqueue next --node-exclusive -n1
   kill -KILL "${SRUN_PID[holder]}"
   await has_started next
-  expect_equal "" "$(pgrep -f 'task holder hold' || true)"
+  expect_equal "" "$(or_none pgrep -f 'task holder hold')"
   finish next
 }
 
