@@ -120,9 +120,7 @@ test_report_and_confine_without_cpusets() {
 
   for cpu in 4 5; do start on$cpu 1 srun --confine=no --overlap -n1 taskset -c $cpu "$WORKER" on$cpu; done
   start out 1 srun --confine=no --overlap -n1 taskset -c 0,15 "$WORKER" out
-  # The records may also have the moment for which a rank of b was on Hydra's cores.
-  expect_equal "same_core outside drift numa" \
-    "$(report_now '.findings[] | select((.fault or .kind == "numa") and (.message | test(" (was|were) bound") | not)) | .kind')"
+  expect_equal "same_core outside drift numa" "$(report_now '.findings[] | select(.fault or .kind == "numa") | .kind')"
   finish on4 on5 out
 }
 
