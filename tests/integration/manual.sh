@@ -19,9 +19,9 @@ long_options() {
 test_man_pages_have_what_help_has() {
   in_sandbox -N1
   for name in steplace.1 steplace-plugstack.5 steplace-options.7; do
-    steplace man-page $name >$name
+    steplace man-page $name >source
     # A missing date gives it a status of 2.
-    mandoc -T lint -W warning $name >warnings || (($? == 2))
+    mandoc -T lint -W warning source >warnings || (($? == 2))
     expect_equal "" "$(or_none grep -v 'missing date' warnings)"
   done
   commands=$(steplace --help | sed -nE '/^See:/,/^Examples:/s/^  ([a-z]+) .*/\1/p')
