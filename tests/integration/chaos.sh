@@ -2,8 +2,8 @@
 # Steps from sruns on four nodes, under a seeded mix of faults. docs/faults.md says what is judged.
 # CHAOS_STEPS and CHAOS_SEED choose the run.
 # These tests are slow.
-# shellcheck source=tests/integration/mishaps.bash
-source "$(dirname "$0")/mishaps.bash"
+# shellcheck source=tests/integration/bookings.bash
+source "$(dirname "$0")/bookings.bash"
 
 STEPS=${CHAOS_STEPS:-240}
 SEED=${CHAOS_SEED:-1}
@@ -37,9 +37,9 @@ do_harm() {
   esac
 }
 
-# Adds a line to steps.log:  NAME HARM STATUS calm|troubled
+# Adds a line to steps.log:  NAME HARM STATUS calm|troubled FROM UNTIL
 run_step() {
-  local name=p$1 harm=none beats=$((RANDOM % 3)) words=() child=() prefix=() status=0 before after pid
+  local name=p$1 harm=none beats=$((RANDOM % 3)) words=() child=() prefix=() status=0 before after from pid
   read -ra words <<<"${SHAPES[RANDOM % ${#SHAPES[@]}]}"
   if ((RANDOM % 3)); then name=x$1 words+=(--node-exclusive); fi
   if ((RANDOM % 5 == 0)) && [[ ${words[*]} != *-w* ]]; then words+=("${EXTRAS[RANDOM % ${#EXTRAS[@]}]}"); fi
@@ -55,6 +55,7 @@ run_step() {
   [[ $harm != failed_create ]] || words+=(--time=9999)
 
   read -r before <trouble
+  from=${EPOCHREALTIME/[.,]/}
   # Job control only for a process group. With it, `wait` returns at a stop, and `wait -f` now and then spins for good.
   set -m
   "${prefix[@]}" srun -J "$name" "${words[@]}" "$CHAOS_TASK" "$name" $beats "${child[@]}" 2>"errors/$name" &
@@ -64,7 +65,7 @@ run_step() {
   wait $pid 2>/dev/null || status=$?
   read -r after <trouble
   if ((before == after && after % 2 == 0)); then after=calm; else after=troubled; fi
-  echo "$name $harm $status $after" >>steps.log
+  echo "$name $harm $status $after $from ${EPOCHREALTIME/[.,]/}" >>steps.log
 }
 
 # shellcheck disable=SC2153 # WORKER comes from the environment
@@ -173,8 +174,9 @@ test_chaos() {
   for at in "${!faults[@]}"; do
     await_steps $(((at + 1) * STEPS / (${#faults[@]} + 3)))
     set_trouble $((2 * at + 1))
+    from=${EPOCHREALTIME/[.,]/}
     strike "${faults[at]}"
-    echo "${faults[at]}" >>faults.log
+    echo "${faults[at]} $from ${EPOCHREALTIME/[.,]/}" >>faults.log
     set_trouble $((2 * at + 2))
   done
   await_steps "$STEPS"
@@ -191,33 +193,33 @@ judge() {
   awk '{ key = $1 " " $2 " " $3; if (!(key in first)) first[key] = $4; last[key] = $4 }
     END { for (key in first) printf "start %s %s\nend %s %.0f\n", key, first[key], key, last[key] + 1 }' beats.log >tasks.log
   expect_no_breach
+  expect_equal "" "$(double_bookings)"
+  expect_equal "" "$(unexplained_cancellations)"
   expect_equal "" "$(unexplained_failures)"
-  # File by file, as a journal may have been lost with its last line torn.
-  grep -ah '^{"\(steplace_ledger\|event":"ended".*}$\)' $LEDGERS/{lost.*,*/sandbox/*}/journal.jsonl |
-    jq -rR 'fromjson? | if .event then "\(.ticket) \(.progress.id // "-") \(.progress.exit_status // "-") \(.request.name)"
-      else "journal" end' >records.log
-  expect_equal "" "$(lost_or_doubled_records | with_errors | grep -vE " never ran: .*($SRUN_RACES)" || true)"
+  journals | jq -r 'if .steplace_ledger then "journal" else select(.event == "ended") |
+    "\(.ticket) \(.progress.id // "-") \(.progress.exit_status // "-") \(.request.name)" end' >records.log
+  expect_equal "" "$(lost_or_doubled_records | with_errors | or_none grep -vE " never ran: .*($SRUN_RACES)")"
 
   echo "seed $SEED: $(wc -l <steps.log) steps and $(grep -c ^start tasks.log) tasks in $SECONDS s, with no breach"
   echo "$(count_of 'is cancelled: n') were cancelled at the gate, $(count_of 'starts over') started over," \
-    "and $(grep -c ' none [1-9][0-9]* troubled' steps.log || true) failed during a fault of the whole job"
-  { cut -d' ' -f2 steps.log | grep -vx none && cat faults.log; } | sort | uniq -c | xargs
+    "and $(or_none grep -c ' none [1-9][0-9]* troubled' steps.log) failed during a fault of the whole job"
+  awk 'FILENAME == "faults.log" {print $1; next} $2 != "none" {print $2}' steps.log faults.log | sort | uniq -c | xargs
 }
 
 count_of() {
-  { grep -rl "$1" errors || true; } | wc -l
+  or_none grep -rl "$1" errors | wc -l
 }
 
 no_live_steps() {
   [[ -z $(steps true .name) ]]
 }
 
-# A step that nobody harmed succeeds, unless it met one that the queue could not know of.
+# A step that nobody harmed succeeds. Those that the gate cancelled have a judge of their own.
 unexplained_failures() {
   local excuse="is cancelled: n|$SRUN_RACES"
-  # A step manager goes on sending steps to a node that the job has lost.
-  if has_step_manager; then excuse+='| failed on node n(9|10): '; fi
-  awk '$2 == "none" && $3 != 0 && $4 == "calm" {print $1, "failed"}' steps.log | with_errors | grep -vE "$excuse" || true
+  # A step manager goes on sending plain steps to a node that the job has lost.
+  if has_step_manager; then excuse+='|^p.* failed on node n(9|10): '; fi
+  awk '$2 == "none" && $3 != 0 && $4 == "calm" {print $1, "failed"}' steps.log | with_errors | or_none grep -vE "$excuse"
 }
 
 with_errors() {
