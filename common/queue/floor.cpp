@@ -1,7 +1,5 @@
 #include "common/queue/floor.hpp"
 
-#include <set>
-
 #include "common/base/lists.hpp"
 
 namespace steplace {
@@ -23,6 +21,11 @@ Demand cpus_only(Demand demand) {
   demand.all_cpus = false;
   demand.all_gres = false;
   return demand;
+}
+
+/// Persistent daemons that Slurm has placed may have all CPUs in its eyes.
+bool is_counted_daemon(const Request& request) {
+  return request.shares_with_any && request.picker == Picker::slurm && !request.demand.overlap;
 }
 
 }  // namespace
@@ -50,6 +53,10 @@ Floor::Floor(const State& state, Micros time)
 
 void Floor::add(const Step& step) {
   if (step.progress.map.empty()) landing_.push_back(&step);
+  has_daemons_ = has_daemons_ || is_counted_daemon(step.request);
+  for (const Link& link : step.progress.links) {
+    if (link.kind == LinkKind::share) invited_.insert(link.targets.begin(), link.targets.end());
+  }
   for (const Run& share : shares(step.progress.map)) {
     int& slot = slots_.at(share.node);
     if (slot == 0) slot = length(tenants_);
@@ -137,13 +144,22 @@ std::optional<Resources> Floor::taken_by(const Tenant& tenant, const Step& step,
   // Slurm hands an overlapping step the first devices whoever has them, so there GRES can only be had in
   // turns.
   const bool is_forced = step.request.demand.forced || theirs.demand.forced;
-  if (!taken.gres.empty() && (overlaps || is_forced || would_overlap(step, node)))
+  if (!taken.gres.empty() &&
+      (overlaps || is_forced || would_overlap(step, node) || may_overlap_elsewhere(step))) {
     taken.gres = host.resources.gres;
+  }
   return taken;
 }
 
 bool Floor::would_overlap(const Step& step, NodeIndex node) const {
   return step.progress.hub != kNobody || crowds_in(step, {{node, 1}});
+}
+
+/// --overlap holds on all of a step's nodes, though only one of them may have its relative or partner.
+bool Floor::may_overlap_elsewhere(const Step& step) const {
+  if (step.request.wish.tasks == 1 || step.request.wish.max_nodes == 1) return false;
+  return !step.request.ancestors.empty() || step.has_link(LinkKind::share) ||
+         invited_.contains(step.ticket) || has_daemons_;
 }
 
 Demand Floor::demand_on(const Step& step, NodeIndex node) const {
@@ -264,10 +280,8 @@ const Step* Floor::rival(const Step& step, NodeIndex node) const {
 bool Floor::crowds_in(const Step& step, const RankMap& map) const {
   return any_of(map, [&](const Run& run) {
     return any_of(tenants(run.node), [&](const Tenant& tenant) {
-      // Persistent daemons that Slurm has placed may have all CPUs in its eyes.
-      const Request& theirs = tenant.step->request;
-      if (theirs.shares_with_any && theirs.picker == Picker::slurm && !theirs.demand.overlap) return true;
-      return step.descends_from(*tenant.step) || relation(step, *tenant.step, run.node) == Relation::partner;
+      return is_counted_daemon(tenant.step->request) || step.descends_from(*tenant.step) ||
+             relation(step, *tenant.step, run.node) == Relation::partner;
     });
   });
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -83,6 +84,7 @@ class Floor {
   [[nodiscard]] std::optional<Resources> taken_by(const Tenant& tenant, const Step& step,
                                                   NodeIndex node) const;
   [[nodiscard]] bool would_overlap(const Step& step, NodeIndex node) const;
+  [[nodiscard]] bool may_overlap_elsewhere(const Step& step) const;
   [[nodiscard]] Demand demand_on(const Step& step, NodeIndex node) const;
   [[nodiscard]] int free_room(const Step& step, NodeIndex node, const Counted& counted) const;
   void leave_out_fellows(const Step& step, Offers& offers) const;
@@ -97,6 +99,9 @@ class Floor {
   /// The nodes that no sleeper holds.
   std::vector<NodeIndex> open_nodes_;
   std::vector<const Step*> landing_;
+  /// The steps that some tenant has asked to share with.
+  std::set<Ticket> invited_;
+  bool has_daemons_ = false;
   std::map<std::string, std::map<NodeIndex, std::vector<const Step*>>> lanes_;
   std::map<std::string, int> sleeping_lane_sizes_;
 };
