@@ -29,12 +29,18 @@ bool is_ready(const State& state, const Step& step) {
 }
 
 /// Refuses the waiters that can never run. That may be so of one that has just arrived or learned its nodes,
-/// and of any once the job has lost a node.
+/// of one that had a grant while the job lost a node, and of any at that loss.
 void refuse_misfits(Changes& changes) {
   const State& state = changes.state();
   std::vector<Ticket> changed;
+  // How many nodes a joiner takes, and so whether its lane's cap allows it, changes as its fellows come and
+  // go.
+  for (const auto& [ticket, step] : state.steps) {
+    if (step.progress.hub != kNobody && step.request.lane_cap > 0) changed.push_back(ticket);
+  }
   for (const auto& [event, step] : changes.entries()) {
-    if (event == Event::arrived || event == Event::linked) add_once(changed, step.ticket);
+    if (event == Event::arrived || event == Event::linked || event == Event::lapsed)
+      add_once(changed, step.ticket);
     if (step.progress.lost_nodes.empty()) continue;
     changed.clear();
     state.wake_all();
@@ -77,7 +83,13 @@ class Round {
     std::sort(queued.begin(), queued.end(),
               [](const Step* a, const Step* b) { return a->ticket < b->ticket; });
     note_eldest(queued);
-    return any_of(queued, [&](const Step* step) { return !step->waits() && !is_loner(*step); }) &&
+    // --node-order may have led a step to nodes beyond its lane's cap, which are now taken.
+    const bool may_choose_anew = any_of(queued, [](const Step* step) {
+      return step->waits() && step->request.lane_cap > 0 && !step->request.wish.order.empty();
+    });
+    return any_of(
+               queued,
+               [&](const Step* step) { return !step->waits() && (may_choose_anew || !is_loner(*step)); }) &&
            any_of(queued, [](const Step* step) { return step->waits(); });
   }
 
