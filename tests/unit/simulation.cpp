@@ -6,7 +6,8 @@
 
 namespace steplace {
 
-Simulation::Simulation(int seed, int steps, bool sweep) : dice_(seed), sweep_(sweep) {
+Simulation::Simulation(int seed, int steps, bool sweep)
+    : dice_(seed), sweep_(sweep), is_crowded_(!sweep && dice_.one_in(4)) {
   std::vector<int> cpus(dice_.between(1, 6), 4);
   if (dice_.one_in(2)) std::generate(cpus.begin(), cpus.end(), [&] { return 1 << dice_.between(1, 3); });
   state_.allocation = allocation_of(cpus);
@@ -47,51 +48,129 @@ bool Simulation::may_end(const Step& step) const {
   const auto is_free_standing = [](const Step& some) {
     return some.request.ancestors.empty() && some.request.lane_cap == 0 && !some.request.shares_with_any;
   };
+  // What a hub has agreed with an exclusive step does not hold for its joiners.
+  const auto keeps_joiners_out = [&](const auto& entry) {
+    const Step& other = entry.second;
+    return other.request.exclusive && !other.waits() &&
+           (other.links_to(LinkKind::share, step.ticket) || step.links_to(LinkKind::share, other.ticket));
+  };
+  const bool is_open = !any_of(state_.steps, keeps_joiners_out);
   return !any_of(state_.steps, [&](const auto& entry) {
     const Step& other = entry.second;
-    // A hub cannot count on a joiner that needs more than its rank 0's place.
-    const bool is_sure_to_come = other.request.wish.tasks == 1 && !other.request.exclusive &&
-                                 other.progress.links.size() == 1 && is_free_standing(other) &&
-                                 is_free_standing(step);
+    // A hub cannot count on a joiner that needs more than its rank 0's CPUs and memory.
+    const bool is_sure_to_come = is_open && other.request.wish.tasks == 1 && !other.request.exclusive &&
+                                 !other.request.demand.names_gres() && other.progress.links.size() == 1 &&
+                                 is_free_standing(other) && is_free_standing(step);
     return other.descends_from(step) ||
            (other.progress.hub == step.ticket && other.waits() && is_sure_to_come);
   });
 }
 
 void Simulation::play(const Happening& happening, Changes& changes) {
+  using Kind = Happening::Kind;
   const Step* step = state_.find(happening.ticket);
-  const Micros time = changes.time();
-  if (happening.kind == Happening::Kind::arrival && (step != nullptr || happening.ticket == kNobody)) {
-    add_step(changes, step);
-  } else if (happening.kind == Happening::Kind::creation && step != nullptr) {
-    start(changes, *step, next_id_++, step->progress.map);
-    const int seconds = dice_.between(1, step->request.minutes > 0 ? step->request.minutes * 60 : 200);
-    future_.insert({time + seconds * kSecond, {Happening::Kind::end, step->ticket}});
-    for (int children = step->request.name == "parent" ? dice_.between(1, 3) : 0; children > 0; --children) {
-      future_.insert({time + dice_.between(0, seconds) * kSecond, {Happening::Kind::arrival, step->ticket}});
-    }
-  } else if (happening.kind == Happening::Kind::end && step != nullptr) {
-    if (may_end(*step)) {
-      end(changes, *step, dice_.one_in(8) ? 1 : 0);
-    } else {
-      future_.insert({time + kMinute, happening});
-    }
+  if (happening.kind == Kind::node_loss) return lose_node(changes, step);
+  if (happening.kind == Kind::arrival && happening.ticket == kNobody) return add_step(changes, nullptr);
+  if (step == nullptr) return;
+  switch (happening.kind) {
+    case Kind::arrival:
+      return add_step(changes, step);
+    case Kind::creation:
+      return create(changes, *step);
+    case Kind::lapse:
+      return lapse(changes, *step);
+    case Kind::resumption:
+      return resume(changes, *step);
+    case Kind::return_to_queue:
+      return return_to_queue(changes, *step);
+    case Kind::end:
+      if (may_end(*step)) return end(changes, *step, dice_.one_in(8) ? 1 : 0);
+      future_.insert({changes.time() + kMinute, happening});
+      return;
+    case Kind::node_loss:
+    case Kind::tick:
+      return;
   }
 }
 
+void Simulation::create(Changes& changes, const Step& step) {
+  const auto is_lost = [&](const Run& run) { return state_.allocation.nodes[run.node].lost; };
+  if (any_of(step.progress.map, is_lost) || dice_.one_in(15)) return send_back(changes, step);
+  start(changes, step, next_id_++, step.progress.map);
+  const Micros time = changes.time();
+  const int seconds = dice_.between(1, step.request.minutes > 0 ? step.request.minutes * 60 : 200);
+  future_.insert({time + seconds * kSecond, {Happening::Kind::end, step.ticket}});
+  for (int children = step.request.name == "parent" ? dice_.between(1, 3) : 0; children > 0; --children) {
+    future_.insert({time + dice_.between(0, seconds) * kSecond, {Happening::Kind::arrival, step.ticket}});
+  }
+}
+
+void Simulation::return_to_queue(Changes& changes, const Step& step) {
+  Request request = step.request;
+  request.owner.signed_in = true;
+  request.demand.forced = request.demand.forced || dice_.one_in(3);
+  arrive(changes, request, links_.at(step.ticket));
+}
+
+/// A node of `step`, if that has any. Never the job's last.
+void Simulation::lose_node(Changes& changes, const Step* step) {
+  const Allocation& allocation = state_.allocation;
+  const bool has_nodes = step != nullptr && !step->progress.map.empty();
+  const NodeIndex node =
+      has_nodes ? step->progress.map.back().node : dice_.between(0, length(allocation.nodes) - 1);
+  if (allocation.nodes[node].lost || allocation.lost_nodes().size() + 1 == allocation.nodes.size()) return;
+  changes.lose_nodes({allocation.nodes[node].name});
+
+  // Slurm ends the steps that run there, and with them the sruns in their tasks.
+  std::vector<Ticket> victims;
+  for (const auto& [ticket, other] : state_.steps) {
+    const bool runs_there =
+        other.progress.phase == Phase::running && contains(nodes_of(other.progress.map), node);
+    if (runs_there || any_of(other.request.ancestors, [&](Ticket some) { return contains(victims, some); })) {
+      victims.push_back(ticket);
+    }
+  }
+  for (const Ticket ticket : victims) {
+    if (const Step* victim = state_.find(ticket)) end(changes, *victim, 1);
+  }
+  // The ledger hears of it only from some srun.
+  while (changes.entries().empty()) add_step(changes, nullptr);
+}
+
 void Simulation::react(const Changes& changes) {
+  using Kind = Happening::Kind;
   for (const auto& [event, step] : changes.entries()) {
-    const auto later = [&, ticket = step.ticket](Micros delay, Happening::Kind kind) {
+    const auto later = [&, ticket = step.ticket](Micros delay, Kind kind) {
       future_.insert({changes.time() + delay, {kind, ticket}});
     };
+    // An srun that is starting over takes up no grant.
+    const bool is_away = !step.request.owner.signed_in;
     if (event == Event::ended) ended_.push_back(step);
-    if (event == Event::granted) later(dice_.between(1, 50) * kMillisecond, Happening::Kind::creation);
+    if (event == Event::lapsed) later(dice_.between(1, 30) * kSecond, Kind::resumption);
+    if (event == Event::granted && !is_away) {
+      const bool is_stopped = dice_.one_in(15);
+      const Micros delay = (is_stopped ? 1200 : dice_.between(1, 50)) * kMillisecond;
+      later(delay, is_stopped ? Kind::lapse : Kind::creation);
+      if (dice_.one_in(60))
+        later(dice_.one_in(2) ? delay / 2 : dice_.between(1, 200) * kSecond, Kind::node_loss);
+    }
     if (event != Event::arrived) continue;
-    if (dice_.one_in(30)) later(dice_.between(1, 60) * kSecond, Happening::Kind::end);  // Ctrl-C
+    if (is_away) {
+      later(dice_.between(1, 100) * kMillisecond, Kind::return_to_queue);
+      continue;
+    }
+    links_[step.ticket] = step.progress.links;
+    if (dice_.one_in(30)) later(dice_.between(1, 60) * kSecond, Kind::end);  // Ctrl-C
     if (step.progress.links.empty()) continue;
-    later(kGatherTime, Happening::Kind::tick);
-    later(policy_.name_wait, Happening::Kind::tick);
+    later(kGatherTime, Kind::tick);
+    later(policy_.name_wait, Kind::tick);
   }
+}
+
+void Simulation::ask_for_part_of_a_node(Request& request) {
+  request.exclusive = false;
+  request.demand = {.memory_per_node = std::int64_t{1000} * dice_.between(0, 3)};
+  if (dice_.one_in(2)) request.demand.gres_per_task = {{"gpu", 1}};
 }
 
 std::string Simulation::random_node() {
@@ -163,6 +242,7 @@ void Simulation::add_step(Changes& changes, const Step* parent) {
              options.placement == Placement::file ? file : RankMap{});
     auto links = options.links;
     if (options.placement == Placement::like) links.push_back({LinkKind::like, options.placement_source});
+    if (is_crowded_ && !dice_.one_in(6)) ask_for_part_of_a_node(request);
     arrive(changes, request, links);
   } catch (const Error&) {
     return;  // srun would have refused these options.

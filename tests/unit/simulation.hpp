@@ -14,7 +14,8 @@
 namespace steplace {
 
 /// A random job, played against the real scheduler: steps with every option arrive, start children, fail and
-/// die. A parent ends only after its children, and a hub only once its joiners have started.
+/// die. Their sruns miss grants and start over, and nodes are lost. Unless its node is lost, a parent ends
+/// only after its children, and a hub only once its joiners have started.
 class Simulation {
  public:
   using Observer = std::function<void(const Changes&)>;
@@ -30,14 +31,18 @@ class Simulation {
 
  private:
   struct Happening {
-    enum class Kind { arrival, creation, end, tick } kind;
+    enum class Kind { arrival, creation, lapse, resumption, return_to_queue, end, node_loss, tick } kind;
     /// For an arrival, the parent.
     Ticket ticket;
   };
 
   void play(const Happening& happening, Changes& changes);
+  void create(Changes& changes, const Step& step);
+  void return_to_queue(Changes& changes, const Step& step);
+  void lose_node(Changes& changes, const Step* step);
   void react(const Changes& changes);
   void add_step(Changes& changes, const Step* parent);
+  void ask_for_part_of_a_node(Request& request);
   GivenOptions random_options();
   SrunFlags random_flags();
   std::string random_node();
@@ -45,10 +50,14 @@ class Simulation {
 
   Dice dice_;
   bool sweep_;
+  /// Whether most steps share nodes, and compete for their CPUs, memory and GPUs.
+  bool is_crowded_;
   State state_;
   Policy policy_;
   std::multimap<Micros, Happening> future_;
   std::vector<Step> ended_;
+  /// The links that each step came with, to bring them again when it starts over.
+  std::map<Ticket, std::vector<Link>> links_;
   int next_id_ = 0;
   int next_pid_ = 1;
 };

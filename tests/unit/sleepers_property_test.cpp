@@ -34,7 +34,10 @@ class Twin {
     snapshot_ = decode_snapshot(bytes_).value();
     for (const Entry& entry : tail_) snapshot_.state.apply(entry);
     Changes changes(snapshot_.state, real.time());
-    for (const auto& [event, step] : real.entries()) changes.note(event, step, [](Progress& /*progress*/) {});
+    for (const auto& [event, step] : real.entries()) {
+      changes.lose_nodes(step.progress.lost_nodes);
+      changes.note(event, step, [](Progress& /*progress*/) {});
+    }
     schedule(changes, *policy_);
     decided_ = changes.entries();
     for (std::size_t at = 0; at < snapshot_.state.sleepers.index().sleepers.size(); ++at) {
