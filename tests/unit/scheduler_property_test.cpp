@@ -153,15 +153,20 @@ class Judge {
     });
   }
 
-  std::string judge_grant(const Step& step) {
-    ++counts_->grants;
+  std::string judge_nodes(const Step& step) {
     counts_->grants_after_a_loss += lost_.empty() ? 0 : 1;
     if (stopped_.contains(step.ticket)) return formatted("{} got nodes while it was stopped", step.ticket);
-    const auto nodes = nodes_of(step.progress.map);
-    for (const NodeIndex node : nodes) {
+    for (const NodeIndex node : nodes_of(step.progress.map)) {
       const std::string fault = is_lost(node) ? "a lost node" : judge_resources(step, node);
       if (!fault.empty()) return formatted("{} got {}: n{}", step.ticket, fault, node + 1);
     }
+    return "";
+  }
+
+  std::string judge_grant(const Step& step) {
+    ++counts_->grants;
+    if (auto fault = judge_nodes(step); !fault.empty()) return fault;
+    const auto nodes = nodes_of(step.progress.map);
     std::set<NodeIndex> lane_nodes(nodes.begin(), nodes.end());
     for (const auto& [ticket, other] : state_->steps) {
       if (ticket == step.ticket || other.waits() || other.progress.granted_at > step.progress.granted_at) {

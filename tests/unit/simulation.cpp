@@ -137,6 +137,16 @@ void Simulation::lose_node(Changes& changes, const Step* step) {
   while (changes.entries().empty()) add_step(changes, nullptr);
 }
 
+void Simulation::follow_grant(Ticket ticket, Micros time) {
+  using Kind = Happening::Kind;
+  const bool is_stopped = dice_.one_in(15);
+  const Micros delay = (is_stopped ? 1200 : dice_.between(1, 50)) * kMillisecond;
+  future_.insert({time + delay, {is_stopped ? Kind::lapse : Kind::creation, ticket}});
+  if (!dice_.one_in(60)) return;
+  const Micros until_loss = dice_.one_in(2) ? delay / 2 : dice_.between(1, 200) * kSecond;
+  future_.insert({time + until_loss, {Kind::node_loss, ticket}});
+}
+
 void Simulation::react(const Changes& changes) {
   using Kind = Happening::Kind;
   for (const auto& [event, step] : changes.entries()) {
@@ -147,13 +157,7 @@ void Simulation::react(const Changes& changes) {
     const bool is_away = !step.request.owner.signed_in;
     if (event == Event::ended) ended_.push_back(step);
     if (event == Event::lapsed) later(dice_.between(1, 30) * kSecond, Kind::resumption);
-    if (event == Event::granted && !is_away) {
-      const bool is_stopped = dice_.one_in(15);
-      const Micros delay = (is_stopped ? 1200 : dice_.between(1, 50)) * kMillisecond;
-      later(delay, is_stopped ? Kind::lapse : Kind::creation);
-      if (dice_.one_in(60))
-        later(dice_.one_in(2) ? delay / 2 : dice_.between(1, 200) * kSecond, Kind::node_loss);
-    }
+    if (event == Event::granted && !is_away) follow_grant(step.ticket, changes.time());
     if (event != Event::arrived) continue;
     if (is_away) {
       later(dice_.between(1, 100) * kMillisecond, Kind::return_to_queue);

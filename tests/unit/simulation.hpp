@@ -40,6 +40,7 @@ class Simulation {
   void create(Changes& changes, const Step& step);
   void return_to_queue(Changes& changes, const Step& step);
   void lose_node(Changes& changes, const Step* step);
+  void follow_grant(Ticket ticket, Micros time);
   void react(const Changes& changes);
   void add_step(Changes& changes, const Step* parent);
   void ask_for_part_of_a_node(Request& request);
