@@ -7,6 +7,14 @@
 #include "common/base/lists.hpp"
 
 namespace steplace {
+namespace {
+
+/// Distributions add the library's name: mpirun.openmpi, mpiexec.hydra.
+std::string without_library(const std::string& program) {
+  return program.substr(0, program.find('.'));
+}
+
+}  // namespace
 
 bool is_launch_daemon(const std::string& program) {
   constexpr std::array<std::string_view, 5> kDaemons{"orted", "prted", "hydra_pmi_proxy",
@@ -16,11 +24,14 @@ bool is_launch_daemon(const std::string& program) {
   return contains(kDaemons, program);
 }
 
+bool is_mpirun(const std::string& program) {
+  constexpr std::array<std::string_view, 5> kNames{"mpirun", "mpiexec", "orterun", "oshrun", "prterun"};
+  return contains(kNames, without_library(program));
+}
+
 bool is_launcher(const std::string& program) {
-  constexpr std::array<std::string_view, 10> kLaunchers{
-      "mpirun", "mpiexec", "mpirun_rsh", "orterun", "oshrun", "prterun", "prte", "prun", "pterm", "srun"};
-  // Distributions add the library's name: mpirun.openmpi, mpiexec.hydra.
-  return is_launch_daemon(program) || contains(kLaunchers, program.substr(0, program.find('.')));
+  constexpr std::array<std::string_view, 5> kOthers{"mpirun_rsh", "prte", "prun", "pterm", "srun"};
+  return is_launch_daemon(program) || is_mpirun(program) || contains(kOthers, without_library(program));
 }
 
 bool starts_persistent_daemons(const std::vector<std::string>& words) {

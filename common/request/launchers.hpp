@@ -25,7 +25,10 @@ inline constexpr std::array<const char*, 2> kDaemonOnOwnNodeVariables{"OMPI_MCA_
 /// Whether `program`, a name without its folder, is one that an mpirun starts on each node.
 bool is_launch_daemon(const std::string& program);
 
-/// Whether it is such a daemon, or an mpirun itself.
+/// Whether it is the mpirun of Open MPI or Hydra, under any of its names.
+bool is_mpirun(const std::string& program);
+
+/// Whether it is such a daemon, an mpirun, or another program that starts ranks.
 bool is_launcher(const std::string& program);
 
 /// Whether a step's words start the daemons of a PRRTE DVM. Those stay for many launches, so they count as

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "cli/commands/launch/host_formats.hpp"
@@ -24,6 +25,22 @@ constexpr std::size_t kLongestVariable = 120'000;
 
 void set(const std::string& name, const std::string& value) {
   setenv(name.c_str(), value.c_str(), 1);
+}
+
+std::vector<std::string> in_job_order(std::vector<std::string> nodes) {
+  std::map<std::string, std::size_t> places;
+  for (const auto& node : expand_hosts(environment("SLURM_JOB_NODELIST").value_or(""))) {
+    places.emplace(node, places.size());
+  }
+  std::ranges::stable_sort(nodes, {}, [&](const std::string& node) { return places[node]; });
+  return nodes;
+}
+
+/// The script in `launch_folder` for this program, if it has one.
+std::optional<std::string> stand_in_for(const std::string& program) {
+  const std::string name = base_name(program);
+  if (name == "prun") return name;
+  return is_mpirun(name) ? std::optional("mpirun") : std::nullopt;
 }
 
 }  // namespace
@@ -49,12 +66,15 @@ void LauncherSettings::describe_step() const {
     if (!tasks.contains(run.node)) nodes.push_back(run.node);
     tasks[run.node] += run.tasks;
   }
-  std::vector<std::string> counts;
-  counts.reserve(nodes.size());
-  for (const auto& node : nodes) counts.push_back(std::to_string(tasks[node]));
   set(kStepMarker, holding_.step);
   set("STEPLACE_RANK0_NODE", nodes.at(0));
   set("STEPLACE_NODES", fold_hosts(nodes));
+
+  // Open MPI takes the daemon on Slurm's k-th node for the one that it meant for the k-th of this list.
+  nodes = in_job_order(nodes);
+  std::vector<std::string> counts;
+  counts.reserve(nodes.size());
+  for (const auto& node : nodes) counts.push_back(std::to_string(tasks[node]));
   set("SLURM_NODELIST", fold_hosts(nodes));
   set("SLURM_TASKS_PER_NODE", join(counts, ","));
   for (const char* name : {"SLURM_NNODES", "SLURM_JOB_NUM_NODES"}) set(name, std::to_string(nodes.size()));
@@ -62,6 +82,10 @@ void LauncherSettings::describe_step() const {
     set(name, std::to_string(rank_hosts(holding_.map).size()));
   }
   for (const char* name : {"SLURM_NTASKS_PER_NODE", "SLURM_HOSTFILE"}) unsetenv(name);
+  // If each of these nodes needs a daemon, Open MPI takes them for the whole job, and names none to srun.
+  // Version 5 ignores this variable, and version 4 may pass over the stand-in for srun, so it takes both.
+  set("OMPI_MCA_plm_slurm_args",
+      formatted("{} --nodelist={}", environment("OMPI_MCA_plm_slurm_args").value_or(""), fold_hosts(nodes)));
 
   // The options were for the holder. The launcher's daemons run beside it, and beside each other.
   for (const auto& spec : kOptionSpecs) unsetenv(twin_of(spec.name).c_str());
@@ -86,9 +110,10 @@ Words LauncherSettings::apply(Words command) const {
 
   const std::string hosts = join(rank_hosts(holding_.map), ",");
   if (hosts.size() <= kLongestVariable) set("STEPLACE_RANK_HOSTS", hosts);
-  set("PATH", launch_folder() + ":" + environment("PATH").value_or("/usr/bin:/bin"));
-  if (base_name(command.at(0)) == "prun") {
-    set("STEPLACE_PRUN", std::exchange(command[0], launch_folder() + "/prun"));
+  const std::string path = environment("PATH").value_or("/usr/bin:/bin");
+  set("PATH", formatted("{}:{}/slurm:{}", launch_folder(), launch_folder(), path));
+  if (const auto script = stand_in_for(command.at(0))) {
+    set("STEPLACE_LAUNCHER", std::exchange(command[0], launch_folder() + "/" + *script));
   }
 
   for (const char* name : kDaemonOnOwnNodeVariables) unsetenv(name);
