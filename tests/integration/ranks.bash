@@ -12,6 +12,7 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct UCX_LOG_LEVEL=error FI_PROV
 [[ -z ${STEPLACE_SANDBOX:-} ]] || export TMPDIR=/dev/shm
 
 WORKER=${MPI_PROGRAMS:-}/worker
+RANK_PLACE=$TESTS/integration/rank-place
 
 # needs openmpi|mpich|openmpi5|mvapich: sets MPIRUN and MPI_VIEW.
 needs() {
@@ -20,6 +21,33 @@ needs() {
   MPIRUN=$(command -v "mpirun.$1" || echo "$MPI_PROGRAMS/../../mpi/$1/bin/mpirun")
   # The UCX that comes with MVAPICH finds no route between the sandbox's nodes.
   [[ $1 != mvapich ]] || export MPIR_CVAR_CH4_NETMOD=ofi
+}
+
+# probe_without_plugin NODES COMMAND...: sets PROBED to what COMMAND prints in a job of a cluster that has no plugin, so
+# that no fault of ours can pass for the machine's. It goes before in_sandbox, inside which PROBED stays as it is.
+probe_without_plugin() {
+  [[ -z ${STEPLACE_SANDBOX:-} ]] || return 0
+  local lines
+  read -ra lines <<<"${SANDBOX_CONF:-}"
+  PROBED=$(steplace sandbox "${lines[@]/#/--conf=}" --no-plugin -N"$1" -- salloc --quiet --exclusive -N"$1" -n$((2 * $1)) \
+    bash -c 'TMPDIR=/dev/shm timeout 20 "$@" 2>&1 || true' - "${@:2}" </dev/null)
+  export PROBED
+}
+
+# probe_shows VIEW: the ranks of mpi_view have printed that.
+probe_shows() {
+  [[ $(grep -E '^[0-9]+:n' <<<"$PROBED" | sort -n | xargs) == "$1" ]]
+}
+
+# places COMMAND...: runs a launcher on rank-place, and prints each rank's node.
+places() {
+  "$@" "$RANK_PLACE" </dev/null | sort -n | cut -d: -f2 | xargs
+}
+
+start_dvm() {
+  PATH=$(dirname "$MPIRUN"):$PATH
+  prte >dvm.out 2>dvm.err &
+  await grep -qs "DVM ready" dvm.out
 }
 
 # in_batch SBATCH FLAGS...: in a sandbox, runs the calling test again as a batch script, where this returns at once.
