@@ -10,17 +10,15 @@ view() {
 
 # Some builds of a library do not work across the sandbox's nodes even without us. Their ranks then only say where they are.
 do_without_mpi_unless_it_works() {
-  [[ $(view timeout 20 "$MPIRUN" -np 6 2>/dev/null || true) != "0:n1:0,1 1:n1:0,1 2:n2:2,3 3:n2:2,3 4:n3:4,5 5:n3:4,5" ]] || return 0
-  MPI_VIEW=$PWD/place_only
-  printf '#!/bin/bash\necho "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}:$HOSTNAME"\n' >"$MPI_VIEW"
-  chmod +x "$MPI_VIEW"
+  probe_without_plugin 3 "$MPIRUN" -np 6 "$MPI_VIEW"
+  probe_shows "0:n1:0,1 1:n1:0,1 2:n2:2,3 3:n2:2,3 4:n3:4,5 5:n3:4,5" || MPI_VIEW=$RANK_PLACE
 }
 
 # expect_view EXPECTED ACTUAL
 expect_view() {
   local expected=$1
   case $MPI_VIEW in
-    */place_only) expected=$(sed -E 's/(n[0-9]):[0-9,]+/\1/g' <<<"$1") ;;
+    "$RANK_PLACE") expected=$(sed -E 's/(n[0-9]):[0-9,]+/\1/g' <<<"$1") ;;
     # Hydra starts a proxy for each run of ranks, and ranks of different proxies share no memory.
     *.mpich | *.mvapich) expected=$(sed -E 's/([0-9]):(n[0-9]):(0,2|1,3|0,3)/\1:\2:\1/g' <<<"$1") ;;
   esac
@@ -29,8 +27,8 @@ expect_view() {
 
 expect_mpirun_follows_the_map() {
   needs "$1"
-  in_job -N3 -- -n6
   do_without_mpi_unless_it_works
+  in_job -N3 -- -n6
   run() { view steplace run "$@" -- "$MPIRUN"; }
   expect_view "0:n3:0,1 1:n3:0,1 2:n1:2" "$(run -N2 -n3 --rank0=n3)"
   expect_view "0:n2:0,2 1:n1:1,3 2:n2:0,2 3:n1:1,3" "$(run -N2 -n4 -m cyclic --node-order=n2,n1 --node-exclusive)"
@@ -69,12 +67,6 @@ test_hostfile_for_slurm_and_for_a_plan() {
   expect_error "unknown launcher" steplace hostfile --for lam 1.0
   expect_error "no step 'nope'" steplace hostfile nope
   expect_match "need.*99|99.*room" "$(steplace hostfile -n99 2>&1 || true)"
-}
-
-start_dvm() {
-  PATH=$(dirname "$MPIRUN"):$PATH
-  prte >dvm.out 2>dvm.err &
-  await grep -qs "DVM ready" dvm.out
 }
 
 test_prun_jobs_in_one_dvm_take_turns() {
@@ -164,6 +156,7 @@ test_run_refuses_bad_input() {
   expect_error "name a command after '--'" steplace run -n1 mpirun ./app
   expect_error "--rank0=n9" salloc --quiet -N2 steplace run --rank0=n9 -- touch ran
   expect_error "cannot run ./nothing" salloc --quiet -N2 steplace run -- ./nothing
+  expect_error "cannot run ./mpirun" salloc --quiet -N2 steplace run -- ./mpirun
   [[ ! -e ran ]] || fail "a refused command ran"
 }
 

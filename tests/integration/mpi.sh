@@ -5,13 +5,15 @@ source "$(dirname "$0")/ranks.bash"
 
 # needs_true_groups LIBRARY MPI_TYPE: Debian's Slurm 26.05 has no pmix, and its MPICH 5 no node map under pmi2.
 needs_true_groups() {
-  [[ $(srun --mpi="$2" -N1 -n2 "$MPI_PROGRAMS/mpi_view.$1" | sort -n | xargs) == "0:n1:0,1 1:n1:0,1" ]] ||
-    skip "$1 does not work with --mpi=$2 here even in a plain step"
+  needs "$1"
+  probe_without_plugin 1 srun --mpi="$2" "$MPI_VIEW"
+  probe_shows "0:n1:0,1 1:n1:0,1" || skip "$1 does not work with --mpi=$2 here even without the plugin: $PROBED"
 }
 
 expect_true_groups() {
   local program=$MPI_PROGRAMS/mpi_view.$1 mpi=--mpi=$2
   needs_true_groups "$1" "$2"
+  in_job -N3
   view() { srun "$mpi" "$@" "$program" | sort -n | xargs; }
   expect_equal "0:n3:0,1 1:n3:0,1 2:n1:2,3 3:n1:2,3" "$(view --rank0=n3 -N2 -n4)"
   expect_equal "0:n3:0,2 1:n1:1,3 2:n3:0,2 3:n1:1,3" "$(view --rank0=n3 -N2 -n4 -m cyclic --node-exclusive)"
@@ -20,16 +22,13 @@ expect_true_groups() {
 }
 
 test_open_mpi_ranks_and_shared_memory() {
-  needs openmpi
-  in_job -N3
   expect_true_groups openmpi pmix
 }
 
 # Otherwise MPI_Init now and then hangs on any two nodes but the job's first and a later one.
 test_pmix_numbers_the_nodes_in_one_way() {
-  needs openmpi
-  in_job -N3 --conf SlurmdDebug=debug
   needs_true_groups openmpi pmix
+  in_job -N3 --conf SlurmdDebug=debug
   srun --mpi=pmix --node-order=n3,n2 --placement=pack -n3 "$MPI_PROGRAMS/mpi_view.openmpi"
   logged() { sed -nE "s/.*$2.*/\\1/p" "$STEPLACE_SANDBOX/log/$1.log" | sort -u; }
   own_index() { logged "$1" " $1 \\[([0-9]+)\\]: .*collective message"; }
@@ -41,15 +40,12 @@ test_pmix_numbers_the_nodes_in_one_way() {
 }
 
 test_mpich_ranks_and_shared_memory() {
-  needs mpich
-  in_job -N3
   expect_true_groups mpich pmi2
 }
 
 test_coupled_example() {
-  needs openmpi
-  in_sandbox -N3 --conf SelectTypeParameters=CR_Core_Memory
   needs_true_groups openmpi pmix
+  in_sandbox -N3 --conf SelectTypeParameters=CR_Core_Memory
   ln -s "$MPI_PROGRAMS/hub" hub
   ln -s "$MPI_PROGRAMS/solver.openmpi" solver
   expect_match "hub: total 12" "$(tail -n +2 "$TESTS/../etc/examples/coupled/job.sh" | batch)"
@@ -58,6 +54,8 @@ test_coupled_example() {
 # Each order gets a job of its own, so that the hub also comes before there is a ledger.
 expect_coupled_in_every_order() {
   needs "$1"
+  probe_without_plugin 1 srun --mpi=list
+  [[ $PROBED == *"$2"* ]] || skip "this Slurm has no $2"
   in_sandbox -N3 --conf SelectTypeParameters=CR_Core_Memory
   needs_binding
   if [[ ${ORDER:-} ]]; then
@@ -72,7 +70,6 @@ expect_coupled_in_every_order() {
     for _ in 1 2 3; do wait -n; done
     return
   fi
-  srun --mpi=list 2>&1 | grep "$2" >/dev/null || skip "this Slurm has no $2"
   for order in "hub solver"{"0 solver1","1 solver0"} "solver0 "{"hub solver1","solver1 hub"} "solver1 "{"hub solver0","solver0 hub"}; do
     output=$(ORDER=$order salloc --quiet -N3 --exclusive --mem=3000 "$TEST_FILE" "$TEST_NAME" | sort | xargs)
     expect_match "^hub: total 12 solver 0: sent 6, got 12, on CPU ([0-9]+) solver 1: sent 6, got 12, on CPU ([0-9]+)$" "$output"
