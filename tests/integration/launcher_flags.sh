@@ -46,10 +46,10 @@ expect_hosts_and_mappers_to_win() {
   expect_equal "n2 n3 n1 n2" "$(placed_by --map-by seq --hostfile order)"
   expect_equal "n1 n2 n3 n1" "$(placed_by --map-by node -np 4)"
   expect_equal "n1 n2 n3" "$(placed_by -npernode 1)"
-  expect_equal "n1 n2 n3" "$(placed_by -x A=b --mca btl self --pernode)"
+  expect_equal "n1 n2 n3" "$(placed_by -x A=b --mca pml ob1 --pernode)"
   expect_equal "n2 n3 n3" "$(placed_by -np 1 --host n2 "$RANK_PLACE" : -np 2 --host n3:2)"
   echo "-np 2 --host n2:2 $RANK_PLACE" >programs
-  expect_equal "0:n2 1:n2" "$(steplace run --placement=file:map -- "$MPIRUN" --app programs | sort | xargs)"
+  expect_equal "0:n2 1:n2" "$(steplace run --placement=file:map -- "$MPIRUN" --app programs | sort | cut -d: -f1,2 | xargs)"
   expect_equal "n2 n2 n2" "$(places steplace run -n1 -w n2 -- "$MPIRUN" --oversubscribe -np 3)"
 }
 
@@ -64,7 +64,7 @@ expect_other_flags_to_keep_the_map() {
   expect_equal "n3 n2 n3" "$(placed_by -np 1 "$RANK_PLACE" : -np 2)"
   # These are the program's own.
   expect_equal "$MAP" "$(placed_by sh -c 'exec "$4"' - --host +n9 -N)"
-  expect_equal "--host +n9 a b" "$(steplace run -n1 -- "$MPIRUN" echo --host +n9 'a b')"
+  expect_equal "--host,+n9,a b," "$(steplace run -n1 -- "$MPIRUN" printf %s, --host +n9 'a b')"
 }
 
 test_open_mpi_4_other_flags() { expect_other_flags_to_keep_the_map openmpi; }

@@ -11,14 +11,14 @@ view() {
 # Some builds of a library do not work across the sandbox's nodes even without us. Their ranks then only say where they are.
 do_without_mpi_unless_it_works() {
   probe_without_plugin 3 "$MPIRUN" -np 6 "$MPI_VIEW"
-  probe_shows "0:n1:0,1 1:n1:0,1 2:n2:2,3 3:n2:2,3 4:n3:4,5 5:n3:4,5" || MPI_VIEW=$RANK_PLACE
+  probe_shows "0:n1:0,1 1:n1:0,1 2:n2:2,3 3:n2:2,3 4:n3:4,5 5:n3:4,5" || MPI_VIEW=$TESTS/integration/rank-place
 }
 
 # expect_view EXPECTED ACTUAL
 expect_view() {
   local expected=$1
   case $MPI_VIEW in
-    "$RANK_PLACE") expected=$(sed -E 's/(n[0-9]):[0-9,]+/\1/g' <<<"$1") ;;
+    */rank-place) expected=$(sed -E 's/(n[0-9]):[0-9,]+/\1/g' <<<"$1") ;;
     # Hydra starts a proxy for each run of ranks, and ranks of different proxies share no memory.
     *.mpich | *.mvapich) expected=$(sed -E 's/([0-9]):(n[0-9]):(0,2|1,3|0,3)/\1:\2:\1/g' <<<"$1") ;;
   esac

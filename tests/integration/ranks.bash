@@ -12,13 +12,15 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct UCX_LOG_LEVEL=error FI_PROV
 [[ -z ${STEPLACE_SANDBOX:-} ]] || export TMPDIR=/dev/shm
 
 WORKER=${MPI_PROGRAMS:-}/worker
-RANK_PLACE=$TESTS/integration/rank-place
 
-# needs openmpi|mpich|openmpi5|mvapich: sets MPIRUN and MPI_VIEW.
+# needs openmpi|mpich|openmpi5|mvapich: sets MPIRUN, MPI_VIEW, and RANK_PLACE, a rank that prints RANK:HOST first.
 needs() {
   MPI_VIEW=${MPI_PROGRAMS:-}/mpi_view.$1
   [[ -x $MPI_VIEW ]] || skip "$1 is not installed"
   MPIRUN=$(command -v "mpirun.$1" || echo "$MPI_PROGRAMS/../../mpi/$1/bin/mpirun")
+  RANK_PLACE=$TESTS/integration/rank-place
+  # Also without the plugin, Open MPI 5's launchers now and then never return if the ranks end at once.
+  [[ $1 != openmpi5 ]] || RANK_PLACE=$MPI_VIEW
   # The UCX that comes with MVAPICH finds no route between the sandbox's nodes.
   [[ $1 != mvapich ]] || export MPIR_CVAR_CH4_NETMOD=ofi
 }
@@ -39,7 +41,7 @@ probe_shows() {
   [[ $(grep -E '^[0-9]+:n' <<<"$PROBED" | sort -n | xargs) == "$1" ]]
 }
 
-# places COMMAND...: runs a launcher on rank-place, and prints each rank's node.
+# places COMMAND...: runs a launcher on RANK_PLACE, and prints each rank's node.
 places() {
   "$@" "$RANK_PLACE" </dev/null | sort -n | cut -d: -f2 | xargs
 }
