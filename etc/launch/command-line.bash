@@ -85,7 +85,8 @@ with_node_names() {
       while (match($0, /\+[nN][0-9]+/)) {
         place = substr($0, RSTART + 2, RLENGTH - 2) + 0
         if (place >= count) {
-          print "steplace: +n" place " is past the nodes of the step, " ENVIRON["STEPLACE_NODES"] "; +n0 is the first" >"/dev/stderr"
+          print "steplace: +n" place " is past the nodes of the step, " ENVIRON["STEPLACE_NODES"] \
+            "; +n0 is the first" >"/dev/stderr"
           exit 2
         }
         $0 = substr($0, 1, RSTART - 1) nodes[place] substr($0, RSTART + RLENGTH)

@@ -29,7 +29,8 @@ expect_ranks_away_from_mpirun() {
   expect_equal "n3 n4" "$(places steplace run -N2 -n2 -w n3,n4 -- "$MPIRUN")"
   expect_equal "n4" "$(places steplace run -n1 -w n4 -- "$MPIRUN" --mca plm_slurm_args --job-name=daemons)"
   # Past the stand-in for mpirun, and with the variable that Slurm sets from 23.11.
-  expect_equal "n3" "$(OMPI_MCA_plm_slurm_args=${OMPI_MCA_plm_slurm_args:---quiet} places steplace run -n1 -w n3 -- env "$MPIRUN")"
+  export OMPI_MCA_plm_slurm_args=${OMPI_MCA_plm_slurm_args:---quiet}
+  expect_equal "n3" "$(places steplace run -n1 -w n3 -- env "$MPIRUN")"
 }
 
 test_open_mpi_4_on_a_host_outside_the_step() { expect_ranks_away_from_mpirun openmpi; }

@@ -32,7 +32,8 @@ std::vector<std::string> in_job_order(std::vector<std::string> nodes) {
   for (const auto& node : expand_hosts(environment("SLURM_JOB_NODELIST").value_or(""))) {
     places.emplace(node, places.size());
   }
-  std::ranges::stable_sort(nodes, {}, [&](const std::string& node) { return places[node]; });
+  std::stable_sort(nodes.begin(), nodes.end(),
+                   [&](const auto& one, const auto& other) { return places[one] < places[other]; });
   return nodes;
 }
 
