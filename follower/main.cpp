@@ -27,6 +27,8 @@ constexpr Micros kPauseWithoutRanks = 125 * kMillisecond;
 constexpr Micros kSteadyPause = 600 * kMillisecond;
 /// A new process runs another program soon after, and that shows in no pid or mask.
 constexpr Micros kSettlingTime = 1500 * kMillisecond;
+/// A program that rebinds itself without end must not keep one look going.
+constexpr int kMostRounds = 16;
 
 class Follower {
  public:
@@ -70,8 +72,14 @@ class Follower {
 
   void look() {
     auto ranks = find_own_ranks();
-    const auto moves = orders_.confine ? warden_.keep_order(ranks, family_) : Warden::Moves{};
-    if (!moves.empty()) ranks = find_own_ranks();
+    Warden::Moves moves;
+    // Each new look may find a rank that has only just started, and must not record it before it is moved.
+    for (int round = 0; orders_.confine && round < kMostRounds; ++round) {
+      auto more = warden_.keep_order(ranks, family_);
+      if (more.empty()) break;
+      moves.merge(more);
+      ranks = find_own_ranks();
+    }
     recorder_.take(ranks, moves, last_look_);
   }
 
