@@ -107,7 +107,8 @@ int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*words*/) 
   return guarded(
       [&] {
         session->before_launch(item<std::uint32_t>(spank, S_JOB_ID),
-                               static_cast<int>(item<std::uint32_t>(spank, S_JOB_STEPID)));
+                               static_cast<int>(item<std::uint32_t>(spank, S_JOB_STEPID)),
+                               static_cast<int>(item<std::uint32_t>(spank, S_JOB_TOTAL_TASK_COUNT)));
       },
       refuse);
 }

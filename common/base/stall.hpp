@@ -11,7 +11,7 @@
 namespace steplace {
 
 struct Stall {
-  enum class Cause { files, lock, controller };
+  enum class Cause { files, lock, controller, input };
 
   Cause cause = Cause::files;
   std::string path;

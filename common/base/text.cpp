@@ -80,6 +80,10 @@ std::string enumerate(std::vector<std::string> pieces, std::size_t most) {
   return join(pieces, ", ") + " and " + last;
 }
 
+std::string abridged(const std::string& text, std::size_t most) {
+  return text.size() <= most ? text : text.substr(0, most / 2) + "..." + text.substr(text.size() - most / 2);
+}
+
 std::string counted(std::int64_t count, std::string_view noun) {
   return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

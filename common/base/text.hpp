@@ -21,6 +21,9 @@ std::vector<std::string_view> whole_lines(std::string_view text);
 /// "a, b and c", or "a, b and 7 more" past `most` pieces.
 std::string enumerate(std::vector<std::string> pieces, std::size_t most = 4);
 
+/// Cuts the middle out of a text of more than `most` bytes.
+std::string abridged(const std::string& text, std::size_t most);
+
 /// "1 node", "2 nodes".
 std::string counted(std::int64_t count, std::string_view noun);
 

@@ -10,7 +10,7 @@
 #include "common/ledger/journal.hpp"
 #include "common/ledger/journal_line.hpp"
 #include "common/ledger/layout.hpp"
-#include "common/queue/links.hpp"
+#include "common/queue/step_name.hpp"
 #include "common/record/json.hpp"
 
 namespace steplace {
@@ -57,12 +57,17 @@ Step parse_step(std::string_view line, const Allocation& allocation, const std::
   }
 }
 
+std::string name_word(const std::string& name) {
+  return "\"name\":" + json_text(name);
+}
+
+constexpr std::int64_t kSearchBlockSize = 1 << 17;
+
 /// The last step to end whose line has `word`, and that passes `test`.
 template <typename Test>
 std::optional<Step> last_ended(const std::string& folder, const Allocation& allocation,
                                const std::string& word, const Test& test) {
-  constexpr std::int64_t kBlockSize = 1 << 17;
-  const Blocks blocks(folder, kBlockSize);
+  const Blocks blocks(folder, kSearchBlockSize);
   for (std::int64_t block = blocks.count() - 1; block >= 0; --block) {
     const std::string text = blocks.lines(block);
     auto lines = whole_lines(text);
@@ -82,7 +87,7 @@ PastStep as_past(const Step& step, const Allocation& allocation) {
 std::optional<PastStep> recall_from(const std::string& folder, const Allocation& allocation,
                                     const Link& link) {
   const auto id = parse_step_id(link.name, allocation.job);
-  const std::string word = id ? formatted("\"id\":{},", *id) : "\"name\":" + json_text(link.name);
+  const std::string word = id ? formatted("\"id\":{},", *id) : name_word(step_name_in(link.name));
   const auto found = last_ended(folder, allocation, word,
                                 [&](const Step& step) { return may_mean(link, step, allocation.job); });
   return found ? std::optional(as_past(*found, allocation)) : std::nullopt;
@@ -128,6 +133,23 @@ void for_each_ended_step(const std::string& folder, const Allocation& allocation
 std::optional<Step> ended_step(const std::string& folder, const Allocation& allocation, Ticket ticket) {
   return last_ended(folder, allocation, ticket_word(ticket),
                     [&](const Step& step) { return step.ticket == ticket; });
+}
+
+std::vector<Step> ended_since_failure(const std::string& folder, const Allocation& allocation,
+                                      const std::string& name) {
+  const std::string word = name_word(name);
+  const Blocks blocks(folder, kSearchBlockSize);
+  std::vector<Step> steps;
+  for (std::int64_t block = 0; block < blocks.count(); ++block) {
+    const std::string text = blocks.lines(block);
+    for (const auto line : whole_lines(text)) {
+      if (!is_end_line(line) || line.find(word) == std::string_view::npos) continue;
+      if (steps.empty() && is_success_line(line)) continue;
+      Step step = parse_step(line, allocation, folder);
+      if (step.request.name == name) steps.push_back(std::move(step));
+    }
+  }
+  return steps;
 }
 
 std::optional<PastStep> recall(const std::string& shelf, const Allocation& allocation, const Link& link) {

@@ -16,6 +16,10 @@ void for_each_ended_step(const std::string& folder, const Allocation& allocation
 /// The entry with which step `ticket` ended.
 std::optional<Step> ended_step(const std::string& folder, const Allocation& allocation, Ticket ticket);
 
+/// See `Policy::recall_since_failure`.
+std::vector<Step> ended_since_failure(const std::string& folder, const Allocation& allocation,
+                                      const std::string& name);
+
 /// The newest ended step that `link` means. `like:` also searches the job's earlier runs, for a step that had
 /// nodes.
 std::optional<PastStep> recall(const std::string& shelf, const Allocation& allocation, const Link& link);

@@ -49,9 +49,10 @@ bool is_sound(const Node& node) {
 bool is_sound(const Request& request) {
   const Demand& demand = request.demand;
   const Wish& wish = request.wish;
-  return are_within(0, INT32_MAX, {wish.plane, wish.tasks, wish.min_nodes, wish.max_nodes}) &&
-         demand.cpus_per_task > 0 && are_within(1, kMostCrowding, {demand.crowding}) &&
-         are_within(0, kVast, {demand.memory_per_node, demand.memory_per_cpu}) &&
+  return are_within(0, INT32_MAX,
+                    {wish.plane, wish.tasks, wish.min_nodes, wish.max_nodes, demand.cpus_per_gpu}) &&
+         wish.group > 0 && demand.cpus_per_task > 0 && are_within(1, kMostCrowding, {demand.crowding}) &&
+         are_within(0, kVast, {demand.memory_per_node, demand.memory_per_cpu, demand.memory_per_gpu}) &&
          are_within(0, kVast, demand.gres_per_node) && are_within(1, kVast, demand.gres_per_task);
 }
 
@@ -63,11 +64,15 @@ bool is_sound(const Step& step, const Allocation& allocation) {
     return tasks <= INT32_MAX &&
            all_of(map, [&](const Run& run) { return is_node(run.node) && run.tasks > 0; });
   };
+  const auto has_sound_times = [](const Link& link) {
+    return are_within(0, kVast, {link.last_end, link.last_failure});
+  };
   const Wish& wish = step.request.wish;
   const Progress& progress = step.progress;
-  return are_within(1, kVast, {step.ticket}) && is_sound(step.request) && all_of(wish.required, is_node) &&
-         all_of(wish.excluded, is_node) && all_of(wish.order, is_node) && all_of(wish.rank0, is_node) &&
-         is_map(wish.map) && is_map(progress.map) && is_map(progress.replay) &&
+  return all_of(progress.links, has_sound_times) && are_within(1, kVast, {step.ticket}) &&
+         is_sound(step.request) && all_of(wish.required, is_node) && all_of(wish.excluded, is_node) &&
+         all_of(wish.order, is_node) && all_of(wish.rank0, is_node) && is_map(wish.map) &&
+         is_map(progress.map) && is_map(progress.replay) &&
          (progress.meeting_node == kUnknown || is_node(progress.meeting_node)) &&
          are_within(kUnknown, kVast,
                     {progress.first_at, progress.eldest_at, progress.granted_at, progress.arrived,
@@ -121,6 +126,11 @@ Entry parse_entry(std::string_view line, const Allocation& allocation) {
 
 std::string ticket_word(Ticket ticket) {
   return formatted("\"ticket\":{},", ticket);
+}
+
+bool is_success_line(std::string_view line) {
+  constexpr std::string_view kWord = R"("exit_status":0)";
+  return line.find(kWord) != std::string_view::npos;
 }
 
 bool is_end_line(std::string_view line) {

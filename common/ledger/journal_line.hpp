@@ -21,5 +21,6 @@ Entry parse_entry(std::string_view line, const Allocation& allocation);
 /// For searches that need no parsing. Inside a JSON string quotes are escaped, so users' text cannot match.
 std::string ticket_word(Ticket ticket);
 bool is_end_line(std::string_view line);
+bool is_success_line(std::string_view line);
 
 }  // namespace steplace

@@ -73,6 +73,9 @@ Ledger::Ledger(const Settings& settings, std::string shelf, std::uint32_t job, b
   policy_.recall = [shelf = shelf_](const Allocation& allocation, const Link& link) {
     return recall(shelf, allocation, link);
   };
+  policy_.recall_since_failure = [folder = folder_](const Allocation& allocation, const std::string& name) {
+    return ended_since_failure(folder, allocation, name);
+  };
 }
 
 bool Ledger::open() {
@@ -165,13 +168,13 @@ void Ledger::start(Changes& changes, State& state) {
   const StallWatch watch(Stall::Cause::controller, "");
   try {
     state.allocation = controller::load_allocation(job_);
+    take_over_steps(changes);
   } catch (const Error&) {
     for (const auto& path : {journal_path(folder_), roll_path(folder_), nodes_folder(folder_), folder_}) {
       std::remove(path.c_str());
     }
     throw;
   }
-  take_over_steps(changes);
   // This much stays even if the first step is refused: plain steps may have seen the ledger already.
   journal_->append(state, changes.entries());
   changes = Changes(state, now());

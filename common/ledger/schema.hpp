@@ -39,17 +39,21 @@ template <> inline constexpr auto kSchema<Allocation> = std::tuple{
     Field{"submitted", &Allocation::submitted},
     Field{"restarts", &Allocation::restarts},
     Field{"batch_host", &Allocation::batch_host},
+    Field{"gpus_per_node", &Allocation::gpus_per_node},
     Field{"nodes", &Allocation::nodes}};
 
 template <> inline constexpr auto kSchema<Demand> = std::tuple{
     Field{"cpus_per_task", &Demand::cpus_per_task},
     Field{"threads_per_core", &Demand::threads_per_core},
     Field{"tasks_per_core", &Demand::tasks_per_core},
+    Field{"tasks_per_socket", &Demand::tasks_per_socket},
     Field{"tasks_per_node", &Demand::tasks_per_node},
     Field{"tasks_per_gpu", &Demand::tasks_per_gpu},
+    Field{"cpus_per_gpu", &Demand::cpus_per_gpu},
     Field{"crowding", &Demand::crowding},
     Field{"memory_per_node", &Demand::memory_per_node},
     Field{"memory_per_cpu", &Demand::memory_per_cpu},
+    Field{"memory_per_gpu", &Demand::memory_per_gpu},
     Field{"gres_per_node", &Demand::gres_per_node},
     Field{"gres_per_task", &Demand::gres_per_task},
     Field{"all_cpus", &Demand::all_cpus},
@@ -63,6 +67,7 @@ template <> inline constexpr auto kSchema<Wish> = std::tuple{
     Field{"max_nodes", &Wish::max_nodes},
     Field{"rule", &Wish::rule},
     Field{"plane", &Wish::plane},
+    Field{"group", &Wish::group},
     Field{"gpus", &Wish::gpus},
     Field{"required", &Wish::required},
     Field{"excluded", &Wish::excluded},
@@ -83,6 +88,7 @@ template <> inline constexpr auto kSchema<Owner> = std::tuple{
 
 template <> inline constexpr auto kSchema<Request> = std::tuple{
     Field{"name", &Request::name},
+    Field{"command", &Request::command},
     Field{"owner", &Request::owner},
     Field{"context", &Request::context},
     Field{"ancestors", &Request::ancestors},
@@ -102,7 +108,9 @@ template <> inline constexpr auto kSchema<Link> = std::tuple{
     Field{"name", &Link::name},
     Field{"targets", &Link::targets},
     Field{"searched", &Link::searched},
-    Field{"resolved", &Link::resolved}};
+    Field{"resolved", &Link::resolved},
+    Field{"last_end", &Link::last_end},
+    Field{"last_failure", &Link::last_failure}};
 
 template <> inline constexpr auto kSchema<Progress> = std::tuple{
     Field{"phase", &Progress::phase},
@@ -112,6 +120,7 @@ template <> inline constexpr auto kSchema<Progress> = std::tuple{
     Field{"hub", &Progress::hub},
     Field{"meeting_node", &Progress::meeting_node},
     Field{"replay", &Progress::replay},
+    Field{"displaced", &Progress::displaced},
     Field{"crowds_in", &Progress::crowds_in},
     Field{"paused", &Progress::paused},
     Field{"first_at", &Progress::first_at},

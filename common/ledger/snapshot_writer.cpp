@@ -39,7 +39,8 @@ class Encoder {
     const Allocation& whole = state_->allocation;
     State small = *state_;
     small.steps = std::move(awake_);
-    small.allocation = {whole.job, whole.alias, whole.submitted, whole.restarts, whole.batch_host, {}};
+    small.allocation = {whole.job,      whole.alias,      whole.submitted,
+                        whole.restarts, whole.batch_host, whole.gpus_per_node};
     std::string head;
     append_binary(head, head_, small);
     const SnapshotPreface preface{head.size(), index_.sleepers.size(), index_.holds.size(),
@@ -141,8 +142,8 @@ class Encoder {
   [[nodiscard]] bool may_sleep(const Step& step) const {
     const auto& [ticket, request, progress] = step;
     if (ticket > UINT32_MAX || wanted_.contains(ticket) || !request.ancestors.empty() ||
-        !progress.links.empty() || request.shares_with_any || request.picker != Picker::queue ||
-        !request.owner.signed_in) {
+        !progress.links.empty() || !progress.replay.empty() || request.shares_with_any ||
+        request.picker != Picker::queue || !request.owner.signed_in) {
       return false;
     }
     if (step.waits())

@@ -18,6 +18,8 @@ struct Allocation {
   std::int64_t submitted = 0;
   int restarts = 0;
   std::string batch_host;
+  /// The job's own --gres or --gpus-per-node, which the controller applies to a step that names no GRES.
+  int gpus_per_node = 0;
   NodeList nodes;
 
   void lose(const std::vector<std::string>& lost_names);

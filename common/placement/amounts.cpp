@@ -56,6 +56,12 @@ Gres parse_gres(const std::string& text) {
   return gres;
 }
 
+int gpus_in(const Gres& gres) {
+  constexpr std::int64_t kMostGpus = 1 << 24;
+  const auto entry = gres.find("gpu");
+  return entry == gres.end() ? 0 : static_cast<int>(std::min(entry->second, kMostGpus));
+}
+
 int parse_minutes(const std::string& text) {
   const auto fields = split(text, "-:");
   if (fields.size() < 3) return 0;

@@ -16,6 +16,9 @@ std::int64_t parse_megabytes(const std::string& text);
 /// out.
 Gres parse_gres(const std::string& text);
 
+/// The count of GPUs of all types. Past what any job has, one is as good as another.
+int gpus_in(const Gres& gres);
+
 /// "[DAYS-]HH:MM:SS" in whole minutes. No limit is 0.
 int parse_minutes(const std::string& text);
 

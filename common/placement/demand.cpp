@@ -30,12 +30,22 @@ std::int64_t times(std::int64_t a, std::int64_t b) {
 
 }  // namespace
 
+std::int64_t usable_gpus(const Demand& demand, const Resources& left) {
+  std::int64_t gpus = count_of(left.gres, "gpu");
+  if (demand.cpus_per_gpu > 0) gpus = std::min<std::int64_t>(gpus, left.cpus / demand.cpus_per_gpu);
+  if (demand.memory_per_gpu > 0) gpus = std::min(gpus, left.memory_mb / demand.memory_per_gpu);
+  return gpus;
+}
+
 int room(const Demand& demand, const Node& node, const Resources& left) {
+  const auto usable = [&](const std::string& name) {
+    return name == "gpu" ? usable_gpus(demand, left) : count_of(left.gres, name);
+  };
   if (left.cpus <= 0 || (demand.all_cpus && left.cpus < node.resources.cpus)) return 0;
   if (demand.memory_per_node > std::max<std::int64_t>(left.memory_mb, 0)) return 0;
   if (demand.all_gres && left.gres != node.resources.gres) return 0;
   for (const auto& [name, count] : demand.gres_per_node) {
-    if (count > count_of(left.gres, name)) return 0;
+    if (count > usable(name)) return 0;
   }
 
   const std::int64_t cores = divide_up(left.cpus, node.threads_per_core);
@@ -44,27 +54,33 @@ int room(const Demand& demand, const Node& node, const Resources& left) {
   if (demand.crowding > 1) tasks = std::max<std::int64_t>(tasks, 1) * demand.crowding;
   const auto cap = [&](std::int64_t most) { tasks = std::min(tasks, most); };
   if (demand.tasks_per_core > 0) cap(cores * demand.tasks_per_core);
+  if (demand.tasks_per_socket > 0) cap(std::int64_t{node.sockets} * demand.tasks_per_socket);
   if (demand.tasks_per_node > 0) cap(demand.tasks_per_node);
-  if (demand.tasks_per_gpu > 0) cap(times(count_of(left.gres, "gpu"), demand.tasks_per_gpu));
+  if (demand.tasks_per_gpu > 0) cap(times(usable("gpu"), demand.tasks_per_gpu));
   if (demand.memory_per_cpu > 0) {
     cap(std::min(left.memory_mb / demand.memory_per_cpu / demand.cpus_per_task, tasks) * demand.crowding);
   }
-  for (const auto& [name, count] : demand.gres_per_task) cap(count_of(left.gres, name) / count);
+  for (const auto& [name, count] : demand.gres_per_task) cap(usable(name) / count);
+  // Slurm gives a node's tasks no GPU for those that are left over.
+  if (demand.tasks_per_gpu > 0 && tasks > demand.tasks_per_gpu) tasks -= tasks % demand.tasks_per_gpu;
   return static_cast<int>(std::clamp<std::int64_t>(tasks, 0, INT32_MAX));
 }
 
 Resources usage(const Demand& demand, const Node& node, int tasks) {
-  const auto cpus = times(divide_up(tasks, demand.crowding), demand.cpus_per_task);
-  const auto whole_cores = times(divide_up(cpus, threads_used(demand, node)), node.threads_per_core);
   Resources used;
-  used.cpus = node.resources.cpus;
-  if (!demand.all_cpus && whole_cores < used.cpus) used.cpus = static_cast<int>(whole_cores);
-  used.memory_mb = demand.memory_per_node + times(demand.memory_per_cpu, used.cpus);
   used.gres = demand.all_gres ? node.resources.gres : demand.gres_per_node;
   for (const auto& [name, count] : demand.gres_per_task) used.gres[name] += times(count, tasks);
   if (demand.tasks_per_gpu > 0) {
     used.gres["gpu"] = std::max(used.gres["gpu"], divide_up(tasks, demand.tasks_per_gpu));
   }
+  const std::int64_t gpus = count_of(used.gres, "gpu");
+  const auto cpus = std::max(times(divide_up(tasks, demand.crowding), demand.cpus_per_task),
+                             times(gpus, demand.cpus_per_gpu));
+  const auto whole_cores = times(divide_up(cpus, threads_used(demand, node)), node.threads_per_core);
+  used.cpus = node.resources.cpus;
+  if (!demand.all_cpus && whole_cores < used.cpus) used.cpus = static_cast<int>(whole_cores);
+  used.memory_mb =
+      demand.memory_per_node + times(demand.memory_per_cpu, used.cpus) + times(demand.memory_per_gpu, gpus);
   return used;
 }
 
@@ -73,8 +89,11 @@ std::string describe_task(const Demand& demand) {
   if (demand.cpus_per_task > 1) parts.push_back(counted(demand.cpus_per_task, "CPU") + " a task");
   if (demand.threads_per_core > 0) parts.push_back(counted(demand.threads_per_core, "thread") + " a core");
   if (demand.tasks_per_core > 0) parts.push_back(counted(demand.tasks_per_core, "task") + " a core");
+  if (demand.tasks_per_socket > 0) parts.push_back(counted(demand.tasks_per_socket, "task") + " a socket");
   if (demand.tasks_per_node > 0) parts.push_back(counted(demand.tasks_per_node, "task") + " a node");
   if (demand.tasks_per_gpu > 0) parts.push_back(counted(demand.tasks_per_gpu, "task") + " a GPU");
+  if (demand.cpus_per_gpu > 0) parts.push_back(counted(demand.cpus_per_gpu, "CPU") + " a GPU");
+  if (demand.memory_per_gpu > 0) parts.push_back(formatted("{} MB a GPU", demand.memory_per_gpu));
   if (demand.memory_per_node > 0) parts.push_back(formatted("{} MB a node", demand.memory_per_node));
   if (demand.memory_per_cpu > 0) parts.push_back(formatted("{} MB a CPU", demand.memory_per_cpu));
   for (const auto& [name, count] : demand.gres_per_node) {

@@ -12,12 +12,15 @@ struct Demand {
   int cpus_per_task = 1;
   int threads_per_core = 0;
   int tasks_per_core = 0;
+  int tasks_per_socket = 0;
   int tasks_per_node = 0;
   int tasks_per_gpu = 0;
+  int cpus_per_gpu = 0;
   /// Above 1 only under --overcommit.
   int crowding = 1;
   std::int64_t memory_per_node = 0;
   std::int64_t memory_per_cpu = 0;
+  std::int64_t memory_per_gpu = 0;
   Gres gres_per_node;
   Gres gres_per_task;
   /// Without -c or --exact, Slurm gives a step all of the job's CPUs on its nodes.
@@ -29,11 +32,11 @@ struct Demand {
   /// Slurm has refused the step for resources that nobody uses. It gets --overlap, and we alone count it.
   bool forced = false;
 
-  [[nodiscard]] bool names_gres() const {
-    return !gres_per_node.empty() || !gres_per_task.empty() || tasks_per_gpu > 0;
-  }
   bool operator==(const Demand&) const = default;
 };
+
+/// How many of the GPUs in `left` it has the CPUs and the memory for.
+std::int64_t usable_gpus(const Demand& demand, const Resources& left);
 
 /// How many tasks fit on `node`, of which `left` is not in use.
 int room(const Demand& demand, const Node& node, const Resources& left);

@@ -221,10 +221,11 @@ void sort_in_rank_order(Nodes& nodes, const Wish& wish, const Offers& offers) {
 
 std::vector<Run> share_out(const Nodes& nodes, const Wish& wish, const Offers& offers) {
   std::vector<Run> result;
-  for (const NodeIndex node : nodes) result.push_back({node, 1});
-  int left = wish.tasks - length(nodes);
+  const int group = wish.tasks / length(nodes) >= wish.group ? wish.group : 1;
+  for (const NodeIndex node : nodes) result.push_back({node, std::min(group, offers[node].free)});
+  int left = wish.tasks - task_count(result);
   // Raise every node to a level, round after round; packing's first level is the top.
-  const int step = wish.rule == Rule::pack ? wish.tasks : std::min(std::max(wish.plane, 1), wish.tasks);
+  const int step = wish.rule == Rule::pack ? wish.tasks : std::min(std::max(wish.plane, group), wish.tasks);
   for (int level = step; left > 0; level += std::min(step, wish.tasks - level)) {
     for (Run& share : result) {
       const int more = std::min(left, std::min(level, offers[share.node].free) - share.tasks);
@@ -250,10 +251,8 @@ Offers idle_offers(const Allocation& allocation, const Demand& demand, const Wis
     const Node& node = allocation.nodes.hardware(at);
     if (&node != std::exchange(last, &node)) {
       const int tasks = room(demand, node, node.resources);
-      const auto gpus = node.resources.gres.find("gpu");
-      offer = node.lost ? Offer{}
-                        : Offer{tasks, tasks, 0,
-                                gpus == node.resources.gres.end() ? 0 : static_cast<int>(gpus->second)};
+      offer =
+          node.lost ? Offer{} : Offer{tasks, tasks, 0, static_cast<int>(usable_gpus(demand, node.resources))};
     }
     offers.push_back(offer);
   }

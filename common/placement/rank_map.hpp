@@ -39,6 +39,12 @@ std::vector<std::string> nodes_of(const NamedMap& map);
 /// Numbers the tasks of `node_shares`: node after node if `plane` is 0, else `plane` ranks to each in turn.
 RankMap deal(std::vector<Run> node_shares, int plane);
 
+/// Slurm's MaxTasksPerNode can be no higher.
+inline constexpr int kMostTasksPerNode = 65533;
+
+/// `arbitrary` takes a host list with an entry for each rank, and a longer one is fatal to whoever parses it.
+inline constexpr int kMostArbitraryRanks = 256 * 1024;
+
 /// Whether Slurm's block or cyclic layout (`plane` 0 or 1) on the same nodes is sure to give this map.
 bool is_slurm_layout(const RankMap& map, int plane);
 

@@ -26,6 +26,8 @@ struct Wish {
   Rule rule = Rule::widest;
   /// See `deal`.
   int plane = 0;
+  /// So many tasks share a GPU, and are kept on one node where that can be done.
+  int group = 1;
   /// GPUs that the step's nodes must have between them.
   int gpus = 0;
   std::vector<NodeIndex> required;
@@ -41,6 +43,8 @@ struct Wish {
 
   /// Each node gets a task, so there are never more nodes than tasks.
   [[nodiscard]] int node_limit() const { return max_nodes > 0 ? std::min(max_nodes, tasks) : tasks; }
+
+  void limit_nodes(int most) { max_nodes = max_nodes > 0 ? std::min(max_nodes, most) : most; }
 
   /// The nodes that it cannot do without.
   [[nodiscard]] std::vector<NodeIndex> named_nodes() const {

@@ -35,7 +35,9 @@ Reason explain_link(const State& state, const Link& link) {
     if (state.find(ticket) != nullptr) reason.blockers.push_back(ticket);
   }
   reason.needs = spell(link);
-  if (reason.blockers.empty()) {
+  if (reason.blockers.empty() && (!link.targets.empty() || link.last_end != 0)) {
+    reason.cause = formatted("step '{}' has just ended, and another of that name may follow", link.name);
+  } else if (reason.blockers.empty()) {
     reason.cause = formatted("no step '{}' has arrived yet", link.name);
     reason.way_out = "check its name, which is -J or else its program's";
   } else {

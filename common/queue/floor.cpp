@@ -186,6 +186,11 @@ int Floor::free_room(const Step& step, NodeIndex node, const Counted& counted) c
       1, room(demand_on(step, node), host, {host.resources.cpus, host.resources.memory_mb, left.gres}));
 }
 
+bool Floor::holds(const Step& step, const RankMap& map, const Counted& counted) const {
+  return all_of(shares(map),
+                [&](const Run& share) { return free_room(step, share.node, counted) >= share.tasks; });
+}
+
 const Step* Floor::enclosure(const Step& step) const {
   for (const Ticket ticket : step.request.ancestors) {
     const Step* ancestor = state_->find(ticket);

@@ -39,6 +39,9 @@ class Floor {
 
   [[nodiscard]] Offers offers(const Step& step, const Counted& counted = everyone) const;
 
+  /// Whether the counted steps leave `step` room for `map`.
+  [[nodiscard]] bool holds(const Step& step, const RankMap& map, const Counted& counted) const;
+
   /// The nearest exclusive ancestor, inside whose nodes the step must stay.
   [[nodiscard]] const Step* enclosure(const Step& step) const;
 

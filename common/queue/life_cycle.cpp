@@ -4,6 +4,41 @@
 #include "common/base/lists.hpp"
 
 namespace steplace {
+namespace {
+
+void copy_links(const Progress& from, Progress& to) {
+  to.links = from.links;
+  to.hub = from.hub;
+  to.meeting_node = from.meeting_node;
+  if (any_of(from.links, [](const Link& link) { return link.kind == LinkKind::like; }))
+    to.replay = from.replay;
+}
+
+void give_up_nodes(Progress& progress) {
+  progress.phase = Phase::waiting;
+  progress.map.clear();
+  progress.crowds_in = false;
+  progress.granted = 0;
+  progress.granted_at = kUnknown;
+}
+
+/// Sets the clocks by which `waiter` knows that the steps of a name are over, or that one stays failed.
+void note_namesake(Changes& changes, const Step& waiter, const Step& ended) {
+  const State& state = changes.state();
+  auto links = waiter.progress.links;
+  for (Link& link : links) {
+    const std::uint32_t job = state.allocation.job;
+    if (link.resolved || !awaits_namesakes(link, job) || !is_called(ended, link.name, job)) continue;
+    if (!state.has_any(link.targets)) link.last_end = changes.time();
+    if (link.kind != LinkKind::after_ok || ended.has_succeeded()) continue;
+    link.last_failure = changes.time();
+    link.searched = false;
+  }
+  if (links == waiter.progress.links) return;
+  changes.note(Event::linked, waiter, [&](Progress& progress) { progress.links = links; });
+}
+
+}  // namespace
 
 bool queues_plain_steps(const State& state) {
   return state.has_exclusive_step() || any_of(state.steps, [](const auto& entry) {
@@ -26,6 +61,7 @@ Ticket arrive(Changes& changes, Request request, std::vector<Link> links) {
   if (const Step* known = state.find_by_owner(step.request.owner.process)) {
     step.ticket = known->ticket;
     if (known->progress.id != kUnknown) step.progress = known->progress;
+    if (!known->progress.links.empty()) copy_links(known->progress, step.progress);
   }
   changes.note(Event::arrived, step, [](Progress&) {});
   return step.ticket;
@@ -37,12 +73,8 @@ void claim(Changes& changes, const Step& step) {
 
 void lapse(Changes& changes, const Step& step) {
   changes.note(Event::lapsed, step, [](Progress& progress) {
-    progress.phase = Phase::waiting;
+    give_up_nodes(progress);
     progress.paused = true;
-    progress.map.clear();
-    progress.crowds_in = false;
-    progress.granted = 0;
-    progress.granted_at = kUnknown;
   });
 }
 
@@ -57,13 +89,23 @@ void send_back(Changes& changes, const Step& step) {
     // Nodes that we pick are kept for the moment that this takes. Slurm's could be any.
     progress.paused = again.request.picker != Picker::queue;
     progress.arrived = changes.time();
+    copy_links(step.progress, progress);
+  });
+}
+
+void displace(Changes& changes, const Step& step) {
+  changes.note(Event::lapsed, step, [](Progress& progress) {
+    // An srun that has seen its grant cannot be given other nodes.
+    progress.displaced = progress.phase == Phase::starting;
+    if (progress.displaced) progress.replay = progress.map;
+    give_up_nodes(progress);
   });
 }
 
 void start(Changes& changes, const Step& step, int id, const RankMap& map) {
   changes.note(Event::started, step, [&](Progress& progress) {
     progress.phase = Phase::running;
-    progress.paused = false;
+    progress.paused = progress.displaced = false;
     progress.id = id;
     progress.map = map;
     progress.started = changes.time();
@@ -93,8 +135,10 @@ void end(Changes& changes, const Step& step, int exit_status, const std::string&
 
   std::vector<std::pair<Ticket, std::string>> refusals;
   for (const auto& [ticket, waiter] : state.steps) {
+    if (!waiter.waits() || waiter.progress.links.empty()) continue;
+    note_namesake(changes, waiter, ended);
     for (const Link& link : waiter.progress.links) {
-      if (!waiter.waits() || !contains(link.targets, ended.ticket)) continue;
+      if (awaits_namesakes(link, state.allocation.job) || !contains(link.targets, ended.ticket)) continue;
       if (auto why = broken_link(link, ended, state.label(ended))) refusals.emplace_back(ticket, *why);
     }
   }
@@ -112,26 +156,16 @@ std::optional<std::string> broken_link(const Link& link, const Step& target, con
   if ((link.kind == LinkKind::join || link.kind == LinkKind::like) && target.progress.id == kUnknown) {
     return formatted("{}: step {} ended without ever having nodes; start it again first", spell(link), label);
   }
-  if (link.kind != LinkKind::after_ok || status == 0) return std::nullopt;
-  return formatted(
-      "{}: step {} {}; drop 'ok:' to run all the same", spell(link), label,
-      status == kUnknown ? "ended without an exit status" : formatted("failed with status {}", status));
-}
-
-std::string spell(const Link& link) {
-  switch (link.kind) {
-    case LinkKind::share:
-      return "--share-with=" + link.name;
-    case LinkKind::join:
-      return "--rank0=step:" + link.name;
-    case LinkKind::like:
-      return "--placement=like:" + link.name;
-    case LinkKind::after:
-      return "--after-step=" + link.name;
-    case LinkKind::after_ok:
-      return "--after-step=ok:" + link.name;
+  if (link.kind == LinkKind::join) {
+    return formatted(
+        "{}: step {} has ended while this one waited to join it; start both again, and keep it running "
+        "until this one has started",
+        spell(link), label);
   }
-  return {};
+  if (link.kind != LinkKind::after_ok || target.has_succeeded()) return std::nullopt;
+  return formatted(
+      "{}: step {} {}; run its command again under that name, or drop 'ok:' to run all the same", spell(link),
+      label, status == kUnknown ? "lost its srun or a node" : formatted("failed with status {}", status));
 }
 
 }  // namespace steplace

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/queue/state.hpp"
+#include "common/queue/step_name.hpp"
 
 namespace steplace {
 
@@ -24,8 +25,11 @@ void claim(Changes& changes, const Step& step);
 void lapse(Changes& changes, const Step& step);
 void resume(Changes& changes, const Step& step);
 
-/// Keeps the step's ticket while its srun executes itself anew, and so loses its lock.
+/// Keeps the step's ticket and its links while its srun executes itself anew, and so loses its lock.
 void send_back(Changes& changes, const Step& step);
+
+/// Puts a granted step back in the queue, as Slurm has given its room to another.
+void displace(Changes& changes, const Step& step);
 
 /// Slurm has created the step.
 void start(Changes& changes, const Step& step, int id, const RankMap& map);
@@ -39,8 +43,5 @@ void refuse(Changes& changes, const Step& step, const std::string& refusal);
 
 /// The refusal for a step whose `link` means `target`, which has ended; nothing if it can go on.
 std::optional<std::string> broken_link(const Link& link, const Step& target, const std::string& label);
-
-/// The option that made a link, as the user wrote it.
-std::string spell(const Link& link);
 
 }  // namespace steplace

@@ -5,39 +5,42 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
+#include "common/queue/failures.hpp"
 #include "common/queue/life_cycle.hpp"
 
 namespace steplace {
 namespace {
 
-/// The steps that must start or end before `step` can end. They include its children.
-std::vector<Ticket> awaited_by(const State& state, const Step& step) {
-  std::vector<Ticket> awaited;
-  for (const Link& link : step.progress.links) {
-    for (const Ticket ticket : link.targets) {
-      const Step* target = state.find(ticket);
-      if (target == nullptr || link.kind == LinkKind::share || !step.waits()) continue;
-      if (link.is_dependency() || target->waits()) awaited.push_back(ticket);
+/// The steps that cannot end, or start, before `step` has: its ancestors, its dependants, and so on.
+std::set<Ticket> waiting_for(const State& state, const Step& step) {
+  std::set<Ticket> found{step.ticket};
+  const auto awaits_one = [&](const Link& link) {
+    return link.kind != LinkKind::share && any_of(link.targets, [&](Ticket ticket) {
+             return found.contains(ticket) && (link.is_dependency() || state.steps.at(ticket).waits());
+           });
+  };
+  for (std::size_t before = 0; before != found.size();) {
+    before = found.size();
+    for (const auto& [ticket, other] : state.steps) {
+      if (other.waits() && !found.contains(ticket) && any_of(other.progress.links, awaits_one))
+        found.insert(ticket);
+      if (!found.contains(ticket)) continue;
+      for (const Ticket ancestor : other.request.ancestors) {
+        if (state.steps.contains(ancestor)) found.insert(ancestor);
+      }
     }
   }
-  for (auto later = state.steps.upper_bound(step.ticket); !step.waits() && later != state.steps.end();
-       ++later) {
-    if (later->second.descends_from(step)) awaited.push_back(later->first);
-  }
-  return awaited;
+  return found;
 }
 
-bool awaits(const State& state, Ticket start, Ticket goal) {
-  std::set<Ticket> seen{start};
-  for (std::vector<Ticket> open{start}; !open.empty();) {
-    const Ticket ticket = open.back();
-    open.pop_back();
-    if (ticket == goal) return true;
-    for (const Ticket next : awaited_by(state, *state.find(ticket))) {
-      if (seen.insert(next).second) open.push_back(next);
-    }
-  }
-  return false;
+/// When the steps of a name count as over, unless one is there.
+Micros quiet_at(const Step& step, const Link& link) {
+  return std::max(step.progress.arrived, link.last_end) + kGatherTime;
+}
+
+/// When a failure among them counts, unless it is being run again.
+Micros verdict_at(const Step& step, const Link& link) {
+  return std::max(step.progress.arrived, link.last_failure) + kGatherTime;
 }
 
 /// Resolves the links of one waiter, on a copy of its progress. A link that never will resolve throws.
@@ -48,7 +51,11 @@ class Resolver {
 
   Progress run() {
     for (Link& link : progress_.links) {
-      if (!link.resolved) find_targets(link);
+      if (!link.resolved && awaits_namesakes(link, job())) {
+        follow_namesakes(link);
+      } else if (!link.resolved) {
+        find_target(link);
+      }
       if (link.kind == LinkKind::join || link.kind == LinkKind::like) follow_target(link);
     }
     return progress_;
@@ -56,52 +63,120 @@ class Resolver {
 
  private:
   [[nodiscard]] const State& state() const { return changes_->state(); }
+  [[nodiscard]] std::uint32_t job() const { return state().allocation.job; }
   [[nodiscard]] Micros waited() const { return changes_->time() - progress_.arrived; }
 
-  void find_targets(Link& link) {
-    auto matches = live_matches(link);
-    if (!link.is_dependency() && matches.size() > 1) matches = {matches.back()};
-    // A namesake that ends while they gather stays a target, so that its failure counts.
-    for (const Ticket ticket : matches) {
-      if (contains(link.targets, ticket)) continue;
-      reject_cycle(link, ticket);
-      link.targets.push_back(ticket);
+  /// For a link that means one step.
+  void find_target(Link& link) {
+    const bool is_number = parse_int(link.name) && parse_step_id(link.name, job());
+    if (is_number) reject_number_as_name(link);
+    auto matches = live_matches(link.name);
+    // A step that names its own name means an earlier one, unless it is to share with it.
+    std::erase_if(matches, [&](const Step* other) {
+      return link.kind != LinkKind::share && other->ticket > step_->ticket &&
+             other->request.name == step_->request.name;
+    });
+    if (link.targets.empty() && !matches.empty()) {
+      const Step& target = *matches.back();
+      const bool is_awaited = link.is_dependency() || (link.kind != LinkKind::share && target.waits());
+      if (is_awaited && waiting_for(state(), *step_).contains(target.ticket)) reject_cycle(link, target);
+      link.targets = {target.ticket};
     }
-    const bool by_name = !parse_step_id(link.name, state().allocation.job);
-    if (link.is_dependency() && by_name && waited() < kGatherTime) return;
+    // A step with that number as its name may be about to arrive.
+    if (is_number && link.is_dependency() && waited() < kGatherTime) return;
     link.resolved = !link.targets.empty() || take_ended_match(link);
-    if (link.resolved || waited() < policy_->name_wait) return;
-    const bool live_only = link.kind == LinkKind::share || link.kind == LinkKind::join;
-    fail("{}: no such step of job {} {} within {} s; {}", spell(link), state().allocation.job,
-         live_only ? "was running or waiting" : "was seen", policy_->name_wait / kSecond,
-         !by_name    ? "'steplace status --all' lists the ids"
-         : live_only ? "start it first, and name it with -J"
-                     : "name it with -J, and give it --track-steps if it may end before this one arrives");
+    if (!link.resolved) reject_if_overdue(link);
   }
 
-  [[nodiscard]] std::vector<Ticket> live_matches(const Link& link) const {
-    state().wake([id = parse_step_id(link.name, state().allocation.job), name = hash_of_name(link.name)](
+  /// Later namesakes become targets only once the earlier ones have gone, which keeps the journal short.
+  void follow_namesakes(Link& link) {
+    std::vector<const Step*> followers;
+    if (!state().has_any(link.targets)) {
+      const auto live = namesakes(link, followers);
+      if (!live.empty()) link.targets.clear();
+      for (const Step* other : live) link.targets.push_back(other->ticket);
+    }
+    const bool is_quiet = !state().has_any(link.targets) && changes_->time() >= quiet_at(*step_, link);
+    const bool is_seen = !link.targets.empty() || link.last_end != 0;
+    if (!link.searched && changes_->time() >= verdict_at(*step_, link)) {
+      link.searched = true;
+      if (link.kind == LinkKind::after_ok) reject_failure(link);
+      link.resolved = is_quiet && !is_seen && newest_ended(link);
+    }
+    link.resolved = link.resolved || (is_quiet && is_seen && link.searched);
+    if (link.resolved || !is_quiet || is_seen) return;
+    for (const Step* other : followers) {
+      if (other->request.name != step_->request.name) reject_cycle(link, *other);
+    }
+    reject_if_overdue(link);
+  }
+
+  /// The live steps of that name. Those that wait for this one go to `followers` instead.
+  [[nodiscard]] std::vector<const Step*> namesakes(const Link& link,
+                                                   std::vector<const Step*>& followers) const {
+    const auto matches = live_matches(link.name);
+    const auto waiting = matches.empty() ? std::set<Ticket>{} : waiting_for(state(), *step_);
+    std::vector<const Step*> others;
+    for (const Step* other : matches) {
+      if (step_->descends_from(*other)) reject_cycle(link, *other);
+      (waiting.contains(other->ticket) ? followers : others).push_back(other);
+    }
+    return others;
+  }
+
+  [[nodiscard]] std::vector<const Step*> live_matches(const std::string& text) const {
+    state().wake([id = parse_step_id(text, job()), name = hash_of_name(step_name_in(text))](
                      const auto& sleeper) { return id ? sleeper.id == *id : sleeper.name_hash == name; });
-    std::vector<Ticket> matches;
+    std::vector<const Step*> matches;
     for (const auto& [ticket, other] : state().steps) {
-      // A step that follows its own name follows the earlier ones, which makes a chain of them, not a cycle.
-      const bool later_namesake = ticket >= step_->ticket && other.request.name == step_->request.name;
-      if (later_namesake && (link.kind != LinkKind::share || ticket == step_->ticket)) continue;
-      if (is_called(other, link.name, state().allocation.job)) matches.push_back(ticket);
+      if (ticket != step_->ticket && is_called(other, text, job())) matches.push_back(&other);
     }
     return matches;
   }
 
-  void reject_cycle(const Link& link, Ticket ticket) const {
-    const Step& target = *state().find(ticket);
-    if (link.kind == LinkKind::share || (!link.is_dependency() && !target.waits())) return;
+  [[noreturn]] void reject_cycle(const Link& link, const Step& target) const {
     if (step_->descends_from(target)) {
       fail("{}: step {} started this srun, so it cannot end first; start this step from outside it",
            spell(link), state().label(target));
     }
-    if (awaits(state(), ticket, step_->ticket)) {
-      fail("{}: step {} is waiting for this one, which makes a cycle; drop one of the two options",
-           spell(link), state().label(target));
+    fail("{}: step {} is waiting for this one, which makes a cycle; drop one of the two options", spell(link),
+         state().label(target));
+  }
+
+  void reject_if_overdue(const Link& link) const {
+    if (waited() < policy_->name_wait) return;
+    const bool live_only = link.kind == LinkKind::share || link.kind == LinkKind::join;
+    fail("{}: no such step of job {} {} within {} s; {}", spell(link), job(),
+         live_only ? "was running or waiting" : "was seen", policy_->name_wait / kSecond,
+         parse_step_id(link.name, job()) ? "'steplace status --all' lists the ids"
+         : live_only                     ? "start it first, and name it with -J"
+                     : "name it with -J, and give it --track-steps if it may end before this one arrives");
+  }
+
+  void reject_number_as_name(const Link& link) const {
+    const Link by_name{link.kind, spell_as_name(link.name)};
+    const auto has_other_id = [&](const Step* other) { return !is_called(*other, link.name, job()); };
+    bool is_name = any_of(live_matches(by_name.name), has_other_id);
+    if (!is_name && !link.searched && (link.is_dependency() || link.kind == LinkKind::like)) {
+      const auto past = newest_ended(by_name);
+      is_name = past && has_other_id(&past->step);
+    }
+    if (!is_name) return;
+    fail(
+        "{0}: that may mean the step with id {1} or the one named '{1}'; write {2}.{1} for the id, or {3} "
+        "for "
+        "the name",
+        spell(link), link.name, job(), by_name.name);
+  }
+
+  void reject_failure(const Link& link) const {
+    auto ended = policy_->recall_since_failure(state().allocation, step_name_in(link.name));
+    for (const auto& [event, step] : changes_->entries()) {
+      if (event == Event::ended && may_mean(link, step, job())) ended.push_back(step);
+    }
+    std::vector<const Step*> followers;
+    if (const Step* failed = open_failure(ended, namesakes(link, followers), *step_, link)) {
+      throw Error(broken_link(link, *failed, state().label(*failed)).value_or(""));
     }
   }
 
@@ -109,8 +184,7 @@ class Resolver {
   bool take_ended_match(Link& link) {
     if (link.searched || (!link.is_dependency() && link.kind != LinkKind::like)) return false;
     link.searched = true;
-    auto past = ended_just_now(link);
-    if (!past) past = policy_->recall(state().allocation, link);
+    const auto past = newest_ended(link);
     if (!past) return false;
     if (const auto why = broken_link(link, past->step, past->label)) throw Error(*why);
     if (link.kind == LinkKind::like) {
@@ -119,19 +193,23 @@ class Resolver {
     return true;
   }
 
-  /// The journal does not have these yet.
-  [[nodiscard]] std::optional<PastStep> ended_just_now(const Link& link) const {
+  [[nodiscard]] std::optional<PastStep> newest_ended(const Link& link) const {
     std::optional<PastStep> newest;
+    // The journal does not have these yet.
     for (const auto& [event, step] : changes_->entries()) {
-      if (event != Event::ended || !may_mean(link, step, state().allocation.job)) continue;
+      if (event != Event::ended || !may_mean(link, step, job())) continue;
       newest = {step, state().label(step), with_names(step.progress.map, state().allocation)};
     }
-    return newest;
+    return newest ? newest : policy_->recall(state().allocation, link);
   }
 
   /// Until it is created, a step's map may still change or be taken back.
   void follow_target(const Link& link) {
     const Step* target = link.targets.empty() ? nullptr : state().find(link.targets[0]);
+    // The hub has ended while this step had a grant, which it has lost since.
+    if (target == nullptr && link.resolved && link.kind == LinkKind::join) {
+      throw Error(broken_link(link, {.progress = {.id = 0}}, link.name).value_or(""));
+    }
     if (target == nullptr || target->progress.id == kUnknown || target->progress.map.empty()) return;
     if (link.kind == LinkKind::like) {
       progress_.replay = target->progress.map;
@@ -149,27 +227,14 @@ class Resolver {
 
 }  // namespace
 
-std::optional<int> parse_step_id(const std::string& text, std::uint32_t job) {
-  const std::string prefix = std::to_string(job) + ".";
-  const auto id = parse_int(text.starts_with(prefix) ? text.substr(prefix.size()) : text);
-  return id && *id >= 0 ? id : std::nullopt;
-}
-
-bool is_called(const Step& step, const std::string& text, std::uint32_t job) {
-  if (const auto id = parse_step_id(text, job)) return step.progress.id == *id;
-  return step.request.name == text;
-}
-
-bool may_mean(const Link& link, const Step& ended, std::uint32_t job) {
-  return is_called(ended, link.name, job) && (link.kind != LinkKind::like || ended.progress.id != kUnknown);
-}
-
 void resolve_links(Changes& changes, const Policy& policy) {
   const State& state = changes.state();
   std::vector<Ticket> linked;
   for (const auto& [ticket, step] : state.steps) {
     if (step.waits() && !step.progress.links.empty()) linked.push_back(ticket);
   }
+  // A newcomer finds its targets first, so that none of those takes it for one that it has to wait for.
+  std::reverse(linked.begin(), linked.end());
   for (const Ticket ticket : linked) {
     const Step* step = state.find(ticket);
     if (step == nullptr) continue;  // refused along with an earlier one
@@ -191,18 +256,21 @@ bool awaits_nodes(const Step& step, const Link& link) {
 
 const Link* open_link(const State& state, const Step& step) {
   for (const Link& link : step.progress.links) {
-    const bool target_lives =
-        any_of(link.targets, [&](Ticket ticket) { return state.find(ticket) != nullptr; });
-    if (!link.resolved || (link.is_dependency() && target_lives)) return &link;
+    if (!link.resolved || (link.is_dependency() && state.has_any(link.targets))) return &link;
     if (awaits_nodes(step, link)) return &link;
   }
   return nullptr;
 }
 
 std::optional<Micros> next_link_deadline(const Step& step, const Policy& policy, Micros time) {
-  if (all_of(step.progress.links, [](const Link& link) { return link.resolved; })) return std::nullopt;
-  const Micros sooner = step.progress.arrived + std::min(kGatherTime, policy.name_wait);
-  return time < sooner ? sooner : step.progress.arrived + std::max(kGatherTime, policy.name_wait);
+  std::optional<Micros> next;
+  for (const Link& link : step.progress.links) {
+    for (const Micros due :
+         {quiet_at(step, link), verdict_at(step, link), step.progress.arrived + policy.name_wait}) {
+      if (!link.resolved && due > time) next = std::min(next.value_or(due), due);
+    }
+  }
+  return next;
 }
 
 }  // namespace steplace

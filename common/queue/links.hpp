@@ -2,23 +2,17 @@
 
 // Turns the names in --share-with, --rank0=step:, --placement=like: and --after-step into steps.
 
-#include <cstdint>
 #include <optional>
-#include <string>
 
 #include "common/queue/policy.hpp"
 #include "common/queue/state.hpp"
+#include "common/queue/step_name.hpp"
 
 namespace steplace {
 
-/// Sruns started with & arrive in any order, so --after-step gives its namesakes this long to come.
+/// Sruns started with & arrive in any order, and xargs starts one only when another has ended. So
+/// --after-step gives its namesakes, and the retry of one that has failed, this long to come.
 inline constexpr Micros kGatherTime = kSecond;
-
-/// The id that "3" or "JOB.3" gives; nothing for a name.
-std::optional<int> parse_step_id(const std::string& text, std::uint32_t job);
-bool is_called(const Step& step, const std::string& text, std::uint32_t job);
-/// `like:` can only mean a step that had nodes.
-bool may_mean(const Link& link, const Step& ended, std::uint32_t job);
 
 /// Resolves what can be resolved, and refuses the steps whose links never will be.
 void resolve_links(Changes& changes, const Policy& policy);

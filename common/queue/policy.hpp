@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/queue/step.hpp"
 
@@ -22,6 +23,9 @@ struct Policy {
   /// The newest ended step that a link may mean.
   std::function<std::optional<PastStep>(const Allocation&, const Link&)> recall =
       [](const Allocation&, const Link&) { return std::nullopt; };
+  /// The ended steps of that name in the order of their ends, at least from the first that failed.
+  std::function<std::vector<Step>(const Allocation&, const std::string&)> recall_since_failure =
+      [](const Allocation&, const std::string&) { return std::vector<Step>{}; };
 };
 
 }  // namespace steplace

@@ -5,6 +5,7 @@
 #include "common/base/text.hpp"
 #include "common/placement/misfit.hpp"
 #include "common/queue/deadlock.hpp"
+#include "common/queue/displacement.hpp"
 #include "common/queue/life_cycle.hpp"
 #include "common/queue/line.hpp"
 #include "common/queue/links.hpp"
@@ -161,7 +162,7 @@ class Round {
 
   void grant(const Step& step, const RankMap& map) {
     changes_->note(Event::granted, step, [&](Progress& progress) {
-      progress.phase = Phase::granted;
+      progress.phase = std::exchange(progress.displaced, false) ? Phase::starting : Phase::granted;
       progress.crowds_in = progress.hub != kNobody || floor_.crowds_in(step, map);
       progress.map = map;
       progress.granted = changes_->time();
@@ -185,6 +186,7 @@ class Round {
 }  // namespace
 
 void schedule(Changes& changes, const Policy& policy) {
+  requeue_displaced_steps(changes);
   resolve_links(changes, policy);
   refuse_misfits(changes);
   if (!changes.entries().empty()) break_deadlocks(changes);

@@ -29,7 +29,7 @@ void State::apply(const Entry& entry) {
     if (find(some) != nullptr) wake_next_alike(some);
   }
   allocation.lose(entry.step.progress.lost_nodes);
-  if (ticket == first && (entry.event == Event::granted || entry.event == Event::ended)) first = kNobody;
+  if (ticket == first && progress.phase != Phase::waiting) first = kNobody;
   if (entry.event == Event::ended) {
     steps.erase(ticket);
     return;
@@ -83,6 +83,10 @@ const Step* State::find_by_id(int id) const {
 const Step* State::find_by_owner(const Process& srun) const {
   wake([&](const auto& sleeper) { return sleeper.pid == srun.pid; });
   return find_step(*this, [&](const Step& step) { return step.request.owner.process.is(srun); });
+}
+
+bool State::has_any(const std::vector<Ticket>& tickets) const {
+  return any_of(tickets, [&](Ticket ticket) { return find(ticket) != nullptr; });
 }
 
 bool State::has_exclusive_step() const {

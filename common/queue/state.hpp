@@ -63,6 +63,7 @@ struct State {
   [[nodiscard]] const Step* find(Ticket ticket) const;
   [[nodiscard]] const Step* find_by_id(int id) const;
   [[nodiscard]] const Step* find_by_owner(const Process& srun) const;
+  [[nodiscard]] bool has_any(const std::vector<Ticket>& tickets) const;
   [[nodiscard]] bool has_exclusive_step() const;
   [[nodiscard]] std::size_t step_count() const { return steps.size() + sleepers.count(); }
 

@@ -38,6 +38,8 @@ enum class Picker {
 /// What a step asks for. It never changes.
 struct Request {
   std::string name;
+  /// A hash of what it runs, by which a retry is known. Empty if the ledger never heard from its srun.
+  std::string command;
   Owner owner;
   /// See `Ledger::context_`.
   std::string context;
@@ -72,6 +74,10 @@ struct Link {
   /// Whether the ended steps have been searched for it.
   bool searched = false;
   bool resolved = false;
+  /// For --after-step with a name: when the last of its targets ended, and when a step of that name last
+  /// failed.
+  Micros last_end = 0;
+  Micros last_failure = 0;
 
   /// Whether the step waits for its targets to end.
   [[nodiscard]] bool is_dependency() const { return kind == LinkKind::after || kind == LinkKind::after_ok; }
@@ -100,8 +106,11 @@ struct Progress {
   /// For a joiner: the step that all its fellows have joined, and the node of that step's rank 0.
   Ticket hub = kNobody;
   NodeIndex meeting_node = kUnknown;
-  /// For `like:`, the map to repeat.
+  /// For `like:`, the map to repeat. For a displaced step, the one that its srun is asking Slurm for.
   RankMap replay;
+  /// Slurm has given its CPUs, memory or GRES to another step first. It waits again, while its srun goes on
+  /// asking.
+  bool displaced = false;
   /// Whether it shares a node with a relative or a partner, which Slurm would make it wait for.
   bool crowds_in = false;
   /// Its srun did not take up a grant. It keeps its place, but gets nothing until that srun speaks again.
@@ -114,7 +123,7 @@ struct Progress {
   Micros granted = 0;
   Micros started = 0;
   Micros ended = 0;
-  /// srun's.
+  /// srun's. Unknown if that was killed, or if the step lost tasks with a node.
   int exit_status = kUnknown;
   /// Why the queue refused the step.
   std::string refusal;
@@ -131,6 +140,7 @@ struct Step {
   Progress progress;
 
   [[nodiscard]] bool waits() const { return progress.phase == Phase::waiting; }
+  [[nodiscard]] bool has_succeeded() const { return progress.exit_status == 0; }
   /// Whether it has --overlap, the user's or ours, so that Slurm counts none of its resources. Whether an
   /// exclusive step has is up to its srun.
   [[nodiscard]] bool overlaps() const;

@@ -1,18 +1,15 @@
 #include "common/request/compose.hpp"
 
-#include <functional>
 #include <numeric>
 
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 #include "common/placement/place.hpp"
+#include "common/request/task_count.hpp"
 
 namespace steplace {
 namespace {
-
-/// Slurm's MaxTasksPerNode can be no higher.
-constexpr int kMostCrowding = 65533;
 
 std::vector<NodeIndex> find_all(const NodeFinder& finder, const std::vector<std::string>& names,
                                 const std::string& asked_by) {
@@ -89,39 +86,62 @@ bool packs_by_size(const Options& options) {
          options.rank0 == Rank0::step;
 }
 
-Rule rule_for(const Options& options, const SrunFlags& flags) {
+int living_nodes(const Allocation& allocation) {
+  return length(allocation.nodes) - length(allocation.lost_nodes());
+}
+
+Rule rule_for(const Options& options, const SrunFlags& flags, const Allocation& allocation) {
   if (options.placement == Placement::spread) return Rule::widest;
   if (packs_by_size(options)) return Rule::pack;
-  if (options.exclusive && flags.tasks_typed) return Rule::fewest;
-  if (flags.packs && flags.tasks > 0) return Rule::pack;
-  return flags.min_nodes < flags.max_nodes && flags.tasks > 0 ? Rule::available : Rule::widest;
+  // A tool that starts as many tasks as the job has nodes means one on each.
+  const bool is_one_a_node =
+      options.exclusive_by_variable && flags.min_nodes == 0 && flags.tasks == living_nodes(allocation);
+  if (options.exclusive && flags.tasks_typed && !is_one_a_node) return Rule::fewest;
+  if (flags.packs) return Rule::pack;
+  return flags.min_nodes < flags.max_nodes ? Rule::available : Rule::widest;
 }
 
-/// srun's default: a task a node, or as many as --ntasks-per-node says or -c leaves room for.
-int default_tasks(const SrunFlags& flags, const Wish& wish, const Offers& offers) {
-  std::vector<int> rooms;
-  for (const Offer& offer : offers) {
-    if (offer.room > 0) rooms.push_back(offer.room);
-  }
-  std::sort(rooms.begin(), rooms.end(), std::greater<>());
-  const int allowed = wish.max_nodes > 0 ? std::min(wish.max_nodes, length(rooms)) : length(rooms);
-  const int nodes = std::max({allowed, wish.min_nodes, 1});
-  if (flags.demand.tasks_per_node > 0) return nodes * flags.demand.tasks_per_node;
-  const int by_gpus = flags.gpus * flags.demand.tasks_per_gpu;
-  if (!flags.has_cpus_per_task && flags.demand.tasks_per_gpu == 0) return nodes;
-  if (by_gpus > 0) return by_gpus;
-  int tasks = 0;
-  for (int at = 0; at < nodes; ++at) tasks += at < length(rooms) ? rooms[at] : 1;
-  return tasks;
+/// Without the limits that Slurm lets a step exceed. A job's --ntasks-per-node is one of those.
+Demand without_soft_limits(Demand demand, const SrunFlags& flags) {
+  demand.tasks_per_core = demand.tasks_per_socket = 0;
+  if (!flags.tasks_per_node_typed) demand.tasks_per_node = 0;
+  return demand;
 }
 
-/// Like Slurm and mpirun, a smaller -n takes the head of a host file.
-RankMap head_of(const RankMap& map, int tasks) {
-  RankMap head;
-  for (auto run = map.begin(); run != map.end() && tasks > 0; tasks -= run->tasks, ++run) {
-    head.push_back({run->node, std::min(run->tasks, tasks)});
+void count_tasks(Request& request, const SrunFlags& flags, const Allocation& allocation,
+                 const NodeFinder& finder) {
+  Wish& wish = request.wish;
+  std::vector<NodeIndex> left_out = allocation.lost_nodes();
+  for (const auto& name : flags.excluded) {
+    for (const NodeIndex node : finder.matches(name)) add_once(left_out, node);
   }
-  return head;
+  // srun takes the inherited node count, or else just the nodes of -w.
+  Wish plain = wish;
+  if (plain.max_nodes == 0) plain.max_nodes = std::max(flags.inherited_nodes, length(wish.required));
+  wish.tasks =
+      plain_task_count(flags, plain, idle_offers(allocation, without_soft_limits(flags.demand, flags), wish),
+                       length(allocation.nodes) - length(left_out));
+}
+
+/// Narrows the node range to what plain srun would take, unless one of our options decides that.
+void count_nodes(Request& request, const Options& options, const SrunFlags& flags,
+                 const Allocation& allocation) {
+  Wish& wish = request.wish;
+  if (wish.rule == Rule::widest && flags.max_nodes == 0 && options.placement != Placement::spread) {
+    const int nodes = std::max(flags.inherited_nodes, length(wish.required));
+    if (nodes > 0) wish.limit_nodes(nodes);
+    // A plain step has all of these nodes or none, and Slurm says why.
+    if (!options.steers() && !flags.nodes_set_aside) {
+      wish.min_nodes = std::max(1, std::min({nodes, wish.tasks, living_nodes(allocation)}));
+    }
+  } else if (wish.rule == Rule::available && length(wish.required) >= wish.min_nodes) {
+    // Slurm adds no node to those of -w while they hold the step.
+    Wish listed = wish;
+    listed.max_nodes = std::min(wish.max_nodes, length(wish.named_nodes()));
+    if (node_count(listed, idle_offers(allocation, request.demand, wish))) wish = listed;
+  }
+  // Slurm wants a GPU for each node.
+  if (wish.gpus > 0) wish.limit_nodes(std::max(wish.gpus, wish.min_nodes));
 }
 
 RankMap arbitrary_map(const SrunFlags& flags, const NodeFinder& finder) {
@@ -147,8 +167,8 @@ void overcommit(Request& request, const Allocation& allocation) {
   const Wish& wish = request.wish;
   if (wish.tasks > demand.tasks_per_node * length(allocation.nodes)) demand.tasks_per_node = 0;
   // The map of `like:` may not be known yet.
-  if (wish.tasks == 0 && wish.map.empty()) demand.crowding = kMostCrowding;
-  while (demand.crowding < kMostCrowding && !node_count(wish, idle_offers(allocation, demand, wish))) {
+  if (wish.tasks == 0 && wish.map.empty()) demand.crowding = kMostTasksPerNode;
+  while (demand.crowding < kMostTasksPerNode && !node_count(wish, idle_offers(allocation, demand, wish))) {
     demand.crowding += 1 + demand.crowding / 8;
   }
 }
@@ -158,6 +178,7 @@ void overcommit(Request& request, const Allocation& allocation) {
 Request basic_request(const Options& options, const SrunFlags& flags) {
   Request request;
   request.name = flags.name;
+  request.command = flags.command;
   request.opted_in = options.any();
   request.exclusive = options.exclusive;
   request.shares_with_any = options.shares_with_any || flags.persistent;
@@ -175,6 +196,19 @@ void check_compatible(const Options& options, const SrunFlags& flags) {
   }
 }
 
+void check_map(const Options& options, const SrunFlags& flags, const RankMap& map) {
+  if (map.empty()) return;
+  const int tasks = task_count(map);
+  if (!options.placement_source.empty()) check_program_ranks(flags, tasks, options.placing_option);
+  if (tasks <= kMostArbitraryRanks || options.placing_option.empty() || is_slurm_layout(map, flags.plane))
+    return;
+  fail(
+      "{}: Slurm takes a map in an order of our own for {} ranks at most, and this step has {}; keep the "
+      "nodes in "
+      "the job's order, with as many ranks on each",
+      options.placing_option, kMostArbitraryRanks, tasks);
+}
+
 void add_wish(Request& request, const Options& options, const SrunFlags& flags, const Allocation& allocation,
               const RankMap& fixed_map) {
   const NodeFinder finder(allocation);
@@ -183,7 +217,7 @@ void add_wish(Request& request, const Options& options, const SrunFlags& flags, 
   wish.rank0 = rank0_nodes(options, flags, allocation, finder, wish);
   wish.rank0_alone = options.rank0 == Rank0::step;
   wish.order = find_all(finder, options.node_order, "--node-order");
-  wish.rule = rule_for(options, flags);
+  wish.rule = rule_for(options, flags, allocation);
   if (wish.order.empty() && !packs_by_size(options) && (wish.rule == Rule::pack || flags.relative > 0)) {
     // Slurm's own -m pack and --relative go by the order of the nodes.
     wish.order.resize(allocation.nodes.size());
@@ -198,16 +232,20 @@ void add_wish(Request& request, const Options& options, const SrunFlags& flags, 
   if (!flags.arbitrary.empty() || !options.placement_source.empty()) {
     wish.tasks = flags.tasks_typed ? flags.tasks : 0;
     wish.map = flags.arbitrary.empty() ? fixed_map : arbitrary_map(flags, finder);
-    if (options.placement == Placement::file && flags.tasks_typed) wish.map = head_of(wish.map, flags.tasks);
     // A map says how many tasks a node gets, whatever the job's default.
     request.demand.tasks_per_node = 0;
+    check_map(options, flags, wish.map);
   } else {
-    if (wish.max_nodes == 0 && wish.rule == Rule::widest && options.placement != Placement::spread) {
-      // srun takes the inherited count, or else just the nodes of -w.
-      wish.max_nodes = std::max(flags.inherited_nodes, length(wish.required));
-    }
-    wish.tasks = flags.tasks > 0 ? flags.tasks
-                                 : default_tasks(flags, wish, idle_offers(allocation, flags.demand, wish));
+    count_tasks(request, flags, allocation, finder);
+    count_tasks_by_gpus(wish, request.demand, flags, allocation);
+    count_nodes(request, options, flags, allocation);
+  }
+  // Slurm ignores this one in a step, and so it must not move a plain step's ranks.
+  if (!options.steers()) request.demand.tasks_per_socket = 0;
+  const Demand lenient = without_soft_limits(request.demand, flags);
+  if (lenient != request.demand && (options.placement == Placement::like ||
+                                    !node_count(wish, idle_offers(allocation, request.demand, wish)))) {
+    request.demand = lenient;
   }
   if (may_need_whole_nodes(options, flags, allocation, request)) request.demand.all_cpus = true;
   if (flags.overcommit) overcommit(request, allocation);

@@ -14,6 +14,9 @@ Request basic_request(const Options& options, const SrunFlags& flags);
 /// Fails if Slurm's options contradict ours.
 void check_compatible(const Options& options, const SrunFlags& flags);
 
+/// Fails if srun cannot launch the step with `map`.
+void check_map(const Options& options, const SrunFlags& flags, const RankMap& map);
+
 /// Adds where the step wants its tasks. `fixed_map` is that of --placement=file: or of another job's step, if
 /// any.
 void add_wish(Request& request, const Options& options, const SrunFlags& flags, const Allocation& allocation,

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 
 #include <array>
+#include <unordered_map>
 
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/lists.hpp"
+#include "common/base/stall.hpp"
 #include "common/base/text.hpp"
 #include "common/request/host_pattern.hpp"
 
@@ -15,6 +17,8 @@ namespace {
 
 constexpr std::int64_t kLargestFile = std::int64_t{64} << 20;
 constexpr int kMostRanks = 4'000'000;
+/// Enough for a line that names each node of the largest cluster.
+constexpr std::size_t kLongestLine = std::size_t{4} << 20;
 
 constexpr std::array<std::string_view, 3> kCountKeys{"slots", "cpu", "count"};
 /// Open MPI's and Hydra's keys that say nothing about which node a rank is on.
@@ -60,7 +64,7 @@ void set_count(Hosts& hosts, const std::string& text) {
 
 std::vector<Hosts> parse_line(std::string_view line) {
   std::vector<Hosts> found;
-  for (auto word : words_of(line.substr(0, line.find('#')))) {
+  for (auto word : words_of(line)) {
     // Hydra also takes its keys after a colon: "n1:2:ifhn=ib0".
     const auto key_mark = word.rfind(':', word.find('='));
     if (contains(word, '=') && key_mark != std::string::npos) word.resize(key_mark);
@@ -82,9 +86,22 @@ std::vector<Hosts> parse_line(std::string_view line) {
   return found;
 }
 
+RankMap map_of_line(std::string_view line, const NodeFinder& finder) {
+  if (line.size() > kLongestLine) fail("a line may have {} MB at most", kLongestLine >> 20);
+  RankMap map;
+  for (const Hosts& hosts : parse_line(line)) {
+    for (const auto& name : expand_users_hosts(hosts.list)) {
+      map.push_back({finder.find(name), std::max(hosts.tasks_each, 1)});
+    }
+    if (length(map) > kMostRanks) break;
+  }
+  return map;
+}
+
 }  // namespace
 
 std::string read_host_file(const std::string& path) {
+  const StallWatch watch(Stall::Cause::input, path);
   const auto file = File::find(path, O_RDONLY);
   if (!file) fail("--placement=file:{}: no such file; give the path of a host file", path);
   std::string text = file->read(kLargestFile + 1);
@@ -94,7 +111,8 @@ std::string read_host_file(const std::string& path) {
   return text;
 }
 
-RankMap parse_host_file(const std::string& text, const std::string& path, const Allocation& allocation) {
+RankMap parse_host_file(const std::string& text, const std::string& path, const Allocation& allocation,
+                        int head) {
   if (contains(text, '\0')) fail("{} is not plain text; save it as UTF-8, not UTF-16", path);
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string_view rest = text;
@@ -103,17 +121,30 @@ RankMap parse_host_file(const std::string& text, const std::string& path, const 
   const NodeFinder finder(allocation);
   RankMap map;
   std::int64_t ranks = 0;
+  std::vector<int> tasks_on(allocation.nodes.size());
+  // A long file repeats a few lines.
+  std::unordered_map<std::string_view, RankMap> known;
   for (int number = 1; !rest.empty(); ++number) {
-    const auto line = rest.substr(0, rest.find_first_of("\r\n"));
+    const auto is_end = [](char letter) { return letter == '\r' || letter == '\n'; };
+    auto line = rest.substr(0, std::find_if(rest.begin(), rest.end(), is_end) - rest.begin());
     rest.remove_prefix(line.size());
     rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
+    line = line.substr(0, line.find('#'));
     try {
-      for (const Hosts& hosts : parse_line(line)) {
-        for (const auto& name : expand_users_hosts(hosts.list)) {
-          ranks += std::max(hosts.tasks_each, 1);
-          if (ranks > kMostRanks) fail("a map may have {} ranks at most", kMostRanks);
-          append(map, {finder.find(name), std::max(hosts.tasks_each, 1)});
+      const auto [entry, is_new] = known.try_emplace(line);
+      if (is_new) entry->second = map_of_line(line, finder);
+      for (Run run : entry->second) {
+        const std::int64_t wanted = head > 0 ? head - ranks : run.tasks;
+        ranks += run.tasks;
+        if (ranks > kMostRanks) fail("a map may have {} ranks at most", kMostRanks);
+        if (wanted <= 0) continue;
+        run.tasks = static_cast<int>(std::min<std::int64_t>(run.tasks, wanted));
+        tasks_on[run.node] += run.tasks;
+        if (tasks_on[run.node] > kMostTasksPerNode) {
+          fail("{} gets more than {} ranks, which Slurm runs on no node; use a map that fits",
+               allocation.nodes[run.node].name, kMostTasksPerNode);
         }
+        append(map, run);
       }
     } catch (const Error& error) {
       fail("{}, line {}: {}", path, number, error.what());

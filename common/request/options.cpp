@@ -178,6 +178,8 @@ Options parse_options(const GivenOptions& given) {
   const Parser parser(given);
   Options options;
   options.exclusive = parser.is_on("node-exclusive");
+  options.exclusive_by_variable =
+      options.exclusive && given.at("node-exclusive").spelling == twin_of("node-exclusive");
   options.show_map = parser.is_on("show-map");
   options.report_bindings = parser.is_on("report-bindings");
   options.confine = parser.is_on("confine");

@@ -64,6 +64,8 @@ enum class Placement { slurm, pack, spread, like, file };
 /// Our options of one step, checked as far as that goes without knowing the job.
 struct Options {
   bool exclusive = false;
+  /// Whether the environment says so. It is set for tools, whose sruns were not written for us.
+  bool exclusive_by_variable = false;
   bool shares_with_any = false;
   Rank0 rank0 = Rank0::anywhere;
   std::string rank0_node;

@@ -8,23 +8,51 @@
 
 namespace steplace {
 
+/// The ranks that a --multi-prog file has programs for.
+struct ProgramRanks {
+  /// One more than the highest that it names.
+  int named = 0;
+  /// Whether it has a line for "*".
+  bool has_rest = false;
+};
+
 /// What Slurm's own options say of a step.
 struct SrunFlags {
   /// -J, or else the program's name.
   std::string name;
-  /// -n, from the command line or inherited; 0 if neither.
+  /// See `Request::command`.
+  std::string command;
+  /// A count that does not depend on the nodes: -n, typed or inherited, or that of --multi-prog. 0 if none.
   int tasks = 0;
   bool tasks_typed = false;
+  std::optional<ProgramRanks> programs;
+  /// Without such a count, so many for each node: --ntasks-per-node, or all of the threads that -B names.
+  int tasks_for_each_node = 0;
+  /// Whether that goes by `least_nodes`, rather than by the most.
+  bool counts_on_least_nodes = false;
+  /// Whether --ntasks-per-gpu goes by `gpus_per_node` on each node, or on one.
+  bool counts_gpus_of_each_node = false;
   /// -N on the command line; 0 without.
   int min_nodes = 0;
   int max_nodes = 0;
   /// The node count that srun inherits from the job; 0 if none.
   int inherited_nodes = 0;
+  /// The lower end of plain srun's range, typed or not; 0 if it has none.
+  int least_nodes = 0;
+  /// Whether srun has checked its options without that count. See `InheritedNodeCount`.
+  bool nodes_set_aside = false;
   bool has_cpus_per_task = false;
+  bool tasks_per_node_typed = false;
   Demand demand;
   bool overcommit = false;
+  /// --mem=0 or --mem-per-cpu=0.
+  bool takes_no_memory = false;
+  /// Otherwise the step gets what the job asked for.
+  bool names_gres = false;
   /// --gpus: in all.
   int gpus = 0;
+  /// --gres or --gpus-per-node.
+  int gpus_per_node = 0;
   /// -w. Under `arbitrary` it has each rank's node.
   std::vector<std::string> node_list;
   std::vector<std::string> excluded;
@@ -47,6 +75,8 @@ struct SrunFlags {
   std::string node_hint;
   /// See `starts_persistent_daemons`.
   bool persistent = false;
+  /// The options that say how large the step is, for messages: "--ntasks=9".
+  std::vector<std::string> sizing;
 };
 
 }  // namespace steplace

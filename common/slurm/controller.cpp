@@ -12,6 +12,7 @@
 #include "common/slurm/host_list.hpp"
 #include "common/slurm/release.hpp"
 #include "common/slurm/site.hpp"
+#include "common/slurm/step_id.hpp"
 
 namespace steplace::controller {
 namespace {
@@ -29,7 +30,7 @@ std::string text_of(const char* text) {
 
 Job describe(const slurm_job_info_t& info) {
   Job job;
-  job.run = {info.job_id, "", info.submit_time, info.restart_cnt, text_of(info.batch_host), {}};
+  job.run = {info.job_id, "", info.submit_time, info.restart_cnt, text_of(info.batch_host)};
   if (info.array_task_id != NO_VAL) job.run.alias = formatted("{}_{}", info.array_job_id, info.array_task_id);
   if (info.het_job_id != 0) job.run.alias = formatted("{}+{}", info.het_job_id, info.het_job_offset);
   job.user = info.user_id;
@@ -80,11 +81,27 @@ std::vector<Node> nodes_with_cpus(std::uint32_t job) {
   return nodes;
 }
 
-/// A site may keep its node list private; the nodes then go by their NodeNames alone.
-void add_hardware(std::vector<Node>& nodes) {
+/// All nodes, unless `only` names one. Null if the site keeps its node list private.
+Owned<node_info_msg_t> load_nodes(std::string only = "") {
   node_info_msg_t* answer = nullptr;
-  if (slurm_load_node(0, &answer, release::kShown) != SLURM_SUCCESS) return;
-  const Owned<node_info_msg_t> owned(answer, slurm_free_node_info_msg);
+  const int status = only.empty() ? slurm_load_node(0, &answer, release::kShown)
+                                  : slurm_load_node_single(&answer, only.data(), release::kShown);
+  if (status != SLURM_SUCCESS && errno != ESLURM_ACCESS_DENIED) refuse("look up the job's nodes");
+  return {status == SLURM_SUCCESS ? answer : nullptr, slurm_free_node_info_msg};
+}
+
+/// Null if there is no such step.
+Owned<slurm_step_layout_t> load_layout(std::uint32_t job, std::uint32_t step, const std::string& action) {
+  auto key = release::step_key(job, step);
+  slurm_step_layout_t* layout = slurm_job_step_layout_get(&key);
+  if (layout == nullptr && errno != ESLURM_INVALID_JOB_ID) refuse(action);
+  return {layout, [](slurm_step_layout_t* owned) { slurm_job_step_layout_free(owned); }};
+}
+
+/// Without the node list, the nodes go by their NodeNames alone.
+void add_hardware(std::vector<Node>& nodes) {
+  const auto answer = load_nodes();
+  if (!answer) return;
   std::unordered_map<std::string, const node_info_t*> by_name;
   for (std::uint32_t at = 0; at < answer->record_count; ++at) {
     by_name[text_of(answer->node_array[at].name)] = &answer->node_array[at];
@@ -186,10 +203,7 @@ bool reaches_step_manager(std::uint32_t job) {
     }
   });
   if (!is_managed) return false;
-  auto no_such_step = release::step_key(job, SLURM_MAX_NORMAL_STEP_ID);
-  const Owned<slurm_step_layout_t> layout(slurm_job_step_layout_get(&no_such_step),
-                                          slurm_job_step_layout_free);
-  if (!layout && errno != ESLURM_INVALID_JOB_ID) refuse(formatted("reach the step manager of job {}", job));
+  load_layout(job, SLURM_MAX_NORMAL_STEP_ID, formatted("reach the step manager of job {}", job));
   return true;
 }
 
@@ -223,6 +237,7 @@ Allocation load_allocation(std::uint32_t job) {
   with_job(job, SHOW_DETAIL, [&](const slurm_job_info_t& info) {
     if (!describe(info).running) return;
     allocation = describe(info).run;
+    allocation.gpus_per_node = gpus_in(parse_gres(text_of(info.tres_per_node)));
     allocation.nodes = nodes_with_cpus(job);
     add_hardware(allocation.nodes.edit());
     add_job_limits(allocation.nodes.edit(), info);
@@ -232,12 +247,8 @@ Allocation load_allocation(std::uint32_t job) {
 }
 
 bool has_heard_from(const std::vector<std::string>& nodes) {
-  node_info_msg_t* answer = nullptr;
-  std::string only = nodes.size() == 1 ? nodes[0] : "";
-  const int status = only.empty() ? slurm_load_node(0, &answer, release::kShown)
-                                  : slurm_load_node_single(&answer, only.data(), release::kShown);
-  if (status != SLURM_SUCCESS) return true;  // A site may keep its node list private.
-  const Owned<node_info_msg_t> owned(answer, slurm_free_node_info_msg);
+  const auto answer = load_nodes(nodes.size() == 1 ? nodes[0] : "");
+  if (!answer) return true;
   return std::none_of(answer->node_array, answer->node_array + answer->record_count,
                       [&](const node_info_t& node) {
                         return (node.node_state & NODE_STATE_BASE) == NODE_STATE_UNKNOWN &&
@@ -255,8 +266,7 @@ std::vector<LiveStep> live_steps(std::uint32_t job) {
 }
 
 std::optional<NamedMap> step_map(std::uint32_t job, int step) {
-  auto key = release::step_key(job, step);
-  const Owned<slurm_step_layout_t> layout(slurm_job_step_layout_get(&key), slurm_job_step_layout_free);
+  const auto layout = load_layout(job, step, "look up the nodes of step " + full_id(job, step));
   if (!layout) return std::nullopt;
   const auto names = expand_hosts(text_of(layout->node_list));
   std::vector<std::uint32_t> node_of_rank(layout->task_cnt);

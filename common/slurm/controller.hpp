@@ -1,6 +1,7 @@
 #pragma once
 
 // Requests to slurmctld. Each call is load on a shared machine: callers make them once a job, or on a fault.
+// A request that fails throws. It never passes for an answer.
 
 #include <sys/types.h>
 

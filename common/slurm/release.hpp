@@ -30,13 +30,30 @@ inline constexpr std::uint16_t kShown = SHOW_ALL | SHOW_LOCAL;
 #if STEPLACE_SLURM_SINCE(25, 11)
 inline constexpr unsigned kTracksMemory = SELECT_MEMORY;
 inline constexpr unsigned kPacksNodes = SELECT_PACK_NODES;
+inline constexpr unsigned kOneTaskPerCore = SELECT_ONE_TASK_PER_CORE;
 #else
 inline constexpr unsigned kTracksMemory = CR_MEMORY;
 inline constexpr unsigned kPacksNodes = CR_PACK_NODES;
+inline constexpr unsigned kOneTaskPerCore = CR_ONE_TASK_PER_CORE;
 #endif
 
 /// Whether each task of a step counts in whole cores. Later, only their sum does.
 inline constexpr bool kRoundsEachTaskToCores = SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 2, 3);
+
+/// Whether --ntasks-per-node counts for the least nodes of -N MIN-MAX. Later, it counts for the most.
+inline constexpr bool kCountsTasksOnLeastNodes = !STEPLACE_SLURM_SINCE(23, 2);
+
+/// Whether srun raises the least node count to that of -w.
+inline constexpr bool kListRaisesLeastNodes = !STEPLACE_SLURM_SINCE(23, 2);
+
+/// Whether --ntasks-per-gpu counts the GPUs of --gres on each node. Before, it counts them once.
+inline constexpr bool kCountsGpusOfEachNode = STEPLACE_SLURM_SINCE(23, 11);
+
+/// Whether --cpus-per-gpu implies --exact.
+inline constexpr bool kCpusPerGpuIsExact = STEPLACE_SLURM_SINCE(23, 11);
+
+/// Whether a block layout may follow the order of a topology plugin, rather than that of the nodes.
+inline constexpr bool kMayLayOutByTopology = STEPLACE_SLURM_SINCE(26, 5);
 
 /// Copies and frees a string that Slurm allocated.
 inline std::optional<std::string> take_string(char* text) {
@@ -59,20 +76,20 @@ inline slurm_step_id_t step_key(std::uint32_t job, std::uint32_t step = NO_VAL) 
 inline slurm_step_id_t job_key(std::uint32_t job) {
   return step_key(job);
 }
-
-inline int get_steps(std::uint32_t job, job_step_info_response_msg_t** answer) {
-  auto key = step_key(job);
-  return slurm_get_job_steps(&key, answer, kShown);
-}
 #else
 inline std::uint32_t job_key(std::uint32_t job) {
   return job;
 }
+#endif
 
 inline int get_steps(std::uint32_t job, job_step_info_response_msg_t** answer) {
+#if STEPLACE_SLURM_SINCE(25, 11)
+  auto key = step_key(job);
+  return slurm_get_job_steps(&key, answer, kShown);
+#else
   return slurm_get_job_steps(0, job, NO_VAL, answer, kShown);
-}
 #endif
+}
 
 /// From 24.05 on, a job's steps may be managed on its batch host rather than by the controller.
 inline bool has_step_manager([[maybe_unused]] const slurm_job_info_t& job) {
@@ -85,7 +102,7 @@ inline bool has_step_manager([[maybe_unused]] const slurm_job_info_t& job) {
 
 inline constexpr bool kHasStepManagers = STEPLACE_SLURM_SINCE(24, 5);
 
-/// Each of 22.05, 24.11 and 26.05 has other parameters for this call.
+/// 23.11 and 25.11 have each changed the parameters of this call.
 template <typename Kill>
 void kill_with(Kill* kill, std::uint32_t job, int step) {
   if constexpr (std::is_invocable_v<Kill, slurm_step_id_t*, int, int>) {

@@ -41,6 +41,10 @@ bool packs_nodes() {
   return (slurm_conf.select_type_param & release::kPacksNodes) != 0;
 }
 
+bool has_one_task_per_core() {
+  return (slurm_conf.select_type_param & release::kOneTaskPerCore) != 0;
+}
+
 bool binds_tasks() {
   return slurm_conf.task_plugin != nullptr &&
          std::string_view(slurm_conf.task_plugin).find("affinity") != std::string_view::npos;

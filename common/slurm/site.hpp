@@ -18,6 +18,7 @@ std::string plugin_folders();
 std::string default_mpi();
 bool tracks_memory();
 bool packs_nodes();
+bool has_one_task_per_core();
 /// Whether Slurm binds each task, rather than leaving all of a step's CPUs to all of its tasks.
 bool binds_tasks();
 /// What it binds to when the user does not say: "threads", "cores", "sockets", "ldoms", or empty to decide by

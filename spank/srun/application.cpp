@@ -12,6 +12,12 @@
 #include "common/request/host_file.hpp"
 
 namespace steplace {
+namespace {
+
+/// A refusal quotes the user's input, and goes into the journal.
+constexpr std::size_t kLongestRefusal = 2000;
+
+}  // namespace
 
 Application::Application(Options options, SrunFlags flags, const std::string& shelf, std::uint32_t job,
                          bool steerable, bool restarted)
@@ -40,6 +46,7 @@ void Application::read_placement(const std::string& shelf, std::uint32_t job) {
   const auto other_job = static_cast<std::uint32_t>(std::max(named_job, 0));
   Link link{LinkKind::like, other_job == 0 ? source : source.substr(dot + 1), {}};
   if (other_job == 0 || other_job == job) {
+    if (parse_step_id(source, job)) link.name = source;
     links_.push_back(link);
     return;
   }
@@ -63,7 +70,8 @@ Request Application::basic(const State& state) const {
 
 RankMap Application::fixed_map(const Allocation& allocation) const {
   if (options_.placement == Placement::file) {
-    return parse_host_file(host_file_, options_.placement_source, allocation);
+    return parse_host_file(host_file_, options_.placement_source, allocation,
+                           flags_.tasks_typed ? flags_.tasks : 0);
   }
   return with_indexes(other_jobs_map_, allocation, "--placement=like:" + options_.placement_source);
 }
@@ -88,6 +96,15 @@ Picker Application::picker_for_plain(const Changes& changes, Request& request) c
   return otherwise;
 }
 
+/// The scheduler would refuse the step too, but only after its map, which may be vast, had been written down.
+void Application::check_fit(const Changes& changes, const Request& request) const {
+  if (any_of(links_, [](const Link& link) { return link.kind == LinkKind::like; })) return;
+  const Step step{kNobody, request, {}};
+  if (const auto why = never_fits(changes.state(), Floor(changes.state(), changes.time()), step)) {
+    fail("{}{}", *why, flags_.sizing.empty() ? "" : " (srun has " + shell_line(flags_.sizing) + ")");
+  }
+}
+
 Request Application::full(const Changes& changes) const {
   if (!fault_.empty()) throw Error(fault_);
   const Allocation& allocation = changes.state().allocation;
@@ -95,6 +112,7 @@ Request Application::full(const Changes& changes) const {
   if (options_.steers() && steerable_) {
     add_wish(request, options_, flags_, allocation, fixed_map(allocation));
     request.picker = Picker::queue;
+    check_fit(changes, request);
   } else {
     request.picker = picker_for_plain(changes, request);
   }
@@ -113,7 +131,7 @@ Ticket Application::submit(Ledger& ledger, Changes& changes) const {
     request = full(changes);
   } catch (const Error& error) {
     request = basic(changes.state());
-    refusal = error.what();
+    refusal = abridged(error.what(), kLongestRefusal);
   }
   // A refused step is entered too, or --after-step=ok: would go by an older one of its name.
   const Ticket ticket = ledger.enter(changes, std::move(request), links_);

@@ -29,6 +29,7 @@ class Application {
  private:
   void read_placement(const std::string& shelf, std::uint32_t job);
   [[nodiscard]] Request basic(const State& state) const;
+  void check_fit(const Changes& changes, const Request& request) const;
   [[nodiscard]] Request full(const Changes& changes) const;
   [[nodiscard]] RankMap fixed_map(const Allocation& allocation) const;
   [[nodiscard]] Picker picker_for_plain(const Changes& changes, Request& request) const;

@@ -17,6 +17,9 @@ bool is_mpi_daemon();
 /// See `starts_persistent_daemons`.
 bool is_persistent_daemon();
 
+/// See `Request::command`. A retry may ask for other resources, so those are left out.
+std::string command_hash();
+
 /// How long --immediate lets the step wait, in seconds.
 std::optional<int> patience();
 

@@ -83,11 +83,26 @@ Inquest hold_inquest(Ledger& ledger, const Step& step, std::uint32_t job,
   return inquest;
 }
 
+std::vector<NodeIndex> lost_nodes_of(const State& state, const Step& step) {
+  auto nodes = nodes_of(step.progress.map);
+  std::erase_if(nodes, [&](NodeIndex node) { return !state.allocation.nodes[node].lost; });
+  return nodes;
+}
+
+/// Has the next update know of any node that the job has lost.
+void look_for_lost_nodes(Ledger& ledger) {
+  const StallWatch watch(Stall::Cause::controller, "");
+  try {
+    ledger.check_job();
+  } catch (const Error&) {
+    return;  // Only the controller tells srun of a node's failure, and it is away.
+  }
+}
+
 std::string cause_to_start_over(const State& state, const Step& step, const Departure& departure,
                                 const Inquest& inquest) {
   if (!departure.failed_to_create || inquest.step_lives_on == true) return "";
-  auto nodes = nodes_of(step.progress.map);
-  std::erase_if(nodes, [&](NodeIndex node) { return !state.allocation.nodes[node].lost; });
+  const auto nodes = lost_nodes_of(state, step);
   if (!nodes.empty()) return "the job has lost " + state.allocation.host_list(nodes);
   return inquest.controller_is_back ? "the controller was away" : "";
 }
@@ -99,16 +114,24 @@ std::string depart(Ledger& ledger, const Departure& departure) {
   std::optional<Step> in_doubt;
   std::uint32_t job = 0;
   std::vector<std::string> nodes;
+  const bool doubts_success = status == 0 && departure.job_goes_on && departure.may_have_lost_tasks;
+  if (doubts_success) look_for_lost_nodes(ledger);
   ledger.update([&](Changes& changes) {
     const Step* mine = ledger.own_step(changes.state());
     if (mine == nullptr) return;
+    if (mine->request.command.empty() && mine->progress.id != kUnknown) {
+      Request request = mine->request;
+      request.command = departure.command;
+      arrive(changes, std::move(request));
+    }
     const bool may_exist = mine->progress.phase == Phase::starting || mine->progress.phase == Phase::running;
     if (departure.job_goes_on && status != 0 && may_exist) {
       in_doubt = *mine;
       job = changes.state().allocation.job;
       nodes = changes.state().allocation.names(nodes_of(mine->progress.map));
     } else {
-      end(changes, *mine, status);
+      const bool lost_tasks = doubts_success && !lost_nodes_of(changes.state(), *mine).empty();
+      end(changes, *mine, lost_tasks ? kUnknown : status);
     }
   });
   if (!in_doubt) return "";

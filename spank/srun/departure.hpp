@@ -12,10 +12,14 @@ struct Departure {
   bool job_goes_on = true;
   /// Whether srun failed to create the step on the nodes that we picked.
   bool failed_to_create = false;
+  /// See `has_logged_since_launch`.
+  bool may_have_lost_tasks = false;
   /// Whether the step has spent time in the queue.
   bool has_queued = false;
   /// False under --immediate.
   bool is_patient = true;
+  /// For a step from before the ledger: see `Request::command`.
+  std::string command;
 };
 
 /// Tells the ledger that this srun is exiting. After a failure its step may live on, or be leaked, so the

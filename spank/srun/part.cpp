@@ -136,7 +136,7 @@ void Part::keep_place() {
   });
 }
 
-std::optional<Landing> Part::land(std::uint32_t job, int id) {
+std::optional<Landing> Part::land(std::uint32_t job, int id, int tasks) {
   if (pending_) {
     const StallWatch watch(Stall::Cause::files, ledger_->folder());
     pending_.reset();
@@ -145,7 +145,7 @@ std::optional<Landing> Part::land(std::uint32_t job, int id) {
   std::optional<Landing> landing;
   try {
     sparing_plain_steps([&] {
-      if (find_ledger(true)) landing = enter_created_step(id);
+      if (find_ledger(true)) landing = enter_created_step(id, tasks);
     });
   } catch (const LedgerFault&) {
     // It will never be launched, and no ledger can tell anyone of that.
@@ -156,15 +156,12 @@ std::optional<Landing> Part::land(std::uint32_t job, int id) {
   return landing;
 }
 
-std::optional<Landing> Part::enter_created_step(int id) {
+std::optional<Landing> Part::enter_created_step(int id, int tasks) {
   if (!application_) application_.emplace(options_, read_flags({}), shelf_, *job_, false, false);
-  const bool is_known = steering_ && steering_->grant().map.size() == 1;
-  const NamedMap map = is_known ? steering_->grant().map
+  const bool is_known = steering_ && steering_->grant().map.size() == 1 && !component_.is_one_of_several();
+  const NamedMap map = is_known ? NamedMap{{steering_->grant().map[0].node, tasks}}
                                 : ask_for_map(*job_, id, component_.is_one_of_several() && !component_.job);
-  if (steering_ && steering_->promises_map() && map != steering_->grant().map) {
-    fail("Slurm laid step {} out otherwise than asked, so it is not started; try it without -m",
-         full_id(*job_, id));
-  }
+  if (steering_) steering_->check_layout(map);
 
   auto landing = steplace::land(*ledger_, *application_, id, map);
   if (!landing) {
@@ -195,6 +192,7 @@ std::string Part::leave(Departure departure) {
   ledger_->stop_starting();
   departure.failed_to_create = departure.failed_to_create && steering_;
   departure.has_queued = has_queued_;
+  departure.command = command_hash();
   departure.is_patient = !patience();
   try {
     std::string cause = depart(*ledger_, departure);

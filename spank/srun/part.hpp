@@ -41,7 +41,7 @@ class Part {
   void queue_up(std::uint32_t job, const InheritedNodeCount& inherited);
 
   /// Enters the step that Slurm has created. Nothing if there is no ledger.
-  std::optional<Landing> land(std::uint32_t job, int id);
+  std::optional<Landing> land(std::uint32_t job, int id, int tasks);
 
   /// Takes the step back before it is launched, as some part of it has landed on a held node. False if
   /// Slurm keeps it all the same.
@@ -55,7 +55,7 @@ class Part {
   void wait_for_grant(const InheritedNodeCount& inherited);
   void watch_creation(const Grant& grant);
   void keep_place();
-  std::optional<Landing> enter_created_step(int id);
+  std::optional<Landing> enter_created_step(int id, int tasks);
   template <typename Work>
   void sparing_plain_steps(const Work& work);
 

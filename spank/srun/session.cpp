@@ -13,6 +13,7 @@
 #include "spank/late_variables.hpp"
 #include "spank/node_half.hpp"
 #include "spank/option_intake.hpp"
+#include "spank/srun/error_watch.hpp"
 #include "spank/srun/interruption.hpp"
 
 namespace steplace {
@@ -140,7 +141,7 @@ void Session::add_part(const Options& options, const Component& component) {
   part.queue_up(job, inherited_nodes_);
 }
 
-void Session::before_launch(std::uint32_t job, int id) {
+void Session::before_launch(std::uint32_t job, int id, int tasks) {
   is_being_created_ = false;
   is_launching_ = true;
   stall_response_.patience.reset();
@@ -152,7 +153,7 @@ void Session::before_launch(std::uint32_t job, int id) {
     const auto own_job =
         part.component().job ? part.component().job : announced_job(part.component().group, job);
     if (!own_job && &part != &parts_.front()) continue;
-    if (auto landing = part.land(own_job.value_or(job), id)) landings.push_back(std::move(*landing));
+    if (auto landing = part.land(own_job.value_or(job), id, tasks)) landings.push_back(std::move(*landing));
   }
   for (const Landing& landing : landings) {
     if (!landing.conflict.empty()) return give_way(job, id, landing.conflict);
@@ -165,7 +166,9 @@ void Session::before_launch(std::uint32_t job, int id) {
     if (parts_.size() > 1) continue;
     for (const auto& [name, value] : orders.variables_to_set) setenv(name.c_str(), value.c_str(), 1);
   }
-  if (!settings_.node_half || landings.empty()) return;
+  if (landings.empty()) return;
+  watch_for_logged_errors();
+  if (!settings_.node_half) return;
   hand_to_nodes(landings);
   if (parts_.front().component().is_one_of_several()) send_late_variables();
 }
@@ -197,7 +200,8 @@ void Session::finish(int exit_status) {
   for (Part& part : parts_) {
     guarded(
         [&] {
-          const std::string cause = part.leave({exit_status, !makes_allocation_, failed_to_create});
+          const std::string cause =
+              part.leave({exit_status, !makes_allocation_, failed_to_create, has_logged_since_launch()});
           if (cause.empty()) return;
           announce_restart("the step", cause);
           restart_.now(part.component().job.value_or(0));

@@ -22,7 +22,7 @@ class Session {
   void see_option();
   /// Once for each component of the step.
   void before_creation();
-  void before_launch(std::uint32_t job, int id);
+  void before_launch(std::uint32_t job, int id, int tasks);
   void finish(int exit_status);
 
  private:

@@ -21,6 +21,9 @@ std::string describe(const Stall& stall) {
       return formatted(
           "waits for the lock on {}: another srun keeps it; if that one is stopped, resume it or kill it",
           stall.path);
+    case Stall::Cause::input:
+      return formatted("waits for its placement file: nothing has finished writing {}; start what writes it",
+                       stall.path);
     case Stall::Cause::controller:
       break;
   }
@@ -32,11 +35,15 @@ void respond(const StallResponse& response, const Stall& stall) {
       stall.length >= kLongestLook) {
     _exit(*response.exit_status);
   }
-  if (stall.length < kQuietWait) return;
   static std::optional<Stall::Cause> said;
-  if (std::exchange(said, stall.cause) != stall.cause && !response.quiet) tell("the step " + describe(stall));
+  const bool is_long = stall.length >= kQuietWait;
+  if (is_long && std::exchange(said, stall.cause) != stall.cause && !response.quiet) {
+    tell("the step " + describe(stall));
+  }
+  // Work on the ledger is given time to finish.
+  if (!is_long && stall.cause != Stall::Cause::input) return;
   if (const int signal = InterruptibleWait::signal()) _exit(response.exit_status.value_or(128 + signal));
-  if (response.patience && stall.length >= *response.patience * kSecond) {
+  if (is_long && response.patience && stall.length >= *response.patience * kSecond) {
     tell_error("gave up under --immediate: the step " + describe(stall));
     _exit(srun::error_status());
   }

@@ -6,16 +6,16 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
+#include "common/request/compose.hpp"
+#include "common/request/task_count.hpp"
 #include "common/slurm/host_list.hpp"
+#include "common/slurm/release.hpp"
 #include "common/slurm/site.hpp"
 #include "common/slurm/srun_options.hpp"
 #include "spank/node_half.hpp"
 
 namespace steplace {
 namespace {
-
-/// `arbitrary` takes a host list with an entry for each rank, and a longer one is fatal to whoever parses it.
-constexpr int kMostArbitraryRanks = 256 * 1024;
 
 /// Nothing if --cpu-bind names the CPUs itself.
 std::optional<Unit> unit_of(const std::string& cpu_bind) {
@@ -86,10 +86,55 @@ bool Steering::needs_arbitrary() const {
   const RankMap& map = grant_.step.progress.map;
   if (!flags.arbitrary.empty()) return true;
   if (shares(map).size() == 1) return false;
-  if (promises_map()) return flags.packs || !is_slurm_layout(map, flags.plane);
+  // Such a step may be created without its -c, and Slurm would then not know a node's room.
+  const bool hides_its_size =
+      is_exact() && (grant_.step.progress.crowds_in || grant_.step.request.demand.forced);
+  if (!(application_->options().steers() || hides_its_size) || task_count(map) > kMostArbitraryRanks)
+    return false;
+  const bool is_even = task_count(map) % length(shares(map)) == 0;
+  if (release::kMayLayOutByTopology && flags.plane == 0 && (promises_map() || !is_even)) return true;
+  if (flags.packs || flags.plane > 1) {
+    // Slurm would fill a node past the limits that it does not count.
+    const Demand& demand = grant_.step.request.demand;
+    return promises_map() || hides_its_size || demand.tasks_per_node > 0 || demand.tasks_per_socket > 0 ||
+           demand.tasks_per_core > 0 || demand.tasks_per_gpu > 0;
+  }
   // Left to itself, Slurm overfills the small nodes of an uneven allocation.
-  return application_->options().steers() && flags.plane <= 1 && !flags.packs &&
-         !is_slurm_layout(map, flags.plane);
+  return !is_slurm_layout(map, flags.plane);
+}
+
+/// What plain srun would tell the nodes. Its default goes by the node count that it asks for, which we
+/// change.
+std::string Steering::distribution() const {
+  const SrunFlags& flags = application_->flags();
+  const bool has_only_flag = flags.distribution == "pack" || flags.distribution == "nopack";
+  if (flags.takes_no_memory || !(flags.distribution.empty() || has_only_flag)) return flags.distribution;
+  const int tasks = task_count(grant_.step.progress.map);
+  const bool is_cyclic =
+      tasks <= std::min(length(shares(grant_.step.progress.map)), plain_least_nodes(flags, tasks));
+  return (is_cyclic ? "cyclic" : "block") + (has_only_flag ? "," + flags.distribution : "");
+}
+
+void Steering::check_layout(const NamedMap& map) const {
+  if (!promises_map() || map == grant_.map) return;
+  const SrunFlags& flags = application_->flags();
+  const std::string& option = application_->options().placing_option;
+  fail("Slurm has laid the step out otherwise than {} asks, so it is not started; try it without {}",
+       option.empty() ? flags.arbitrary : option,
+       flags.sizing.empty() ? "-m" : "-m, or one of " + shell_line(flags.sizing));
+}
+
+/// Whether srun comes to the grant's task count by itself, once it has the nodes.
+bool Steering::srun_keeps_task_count() const {
+  const SrunFlags& flags = application_->flags();
+  const RankMap& map = grant_.step.progress.map;
+  const int nodes = length(shares(map));
+  // srun is past its check for this, and a step with more nodes than tasks crashes the controller of 22.05.
+  if (parse_int(srun::raw_value("ntasks")).value_or(0) < nodes) return false;
+  if (flags.tasks > 0) return flags.tasks == task_count(map);
+  if (flags.tasks_for_each_node == 0 && !flags.has_cpus_per_task && task_count(map) == nodes) return true;
+  const int sruns_nodes = flags.min_nodes > 0 ? flags.max_nodes : flags.inherited_nodes;
+  return !application_->options().steers() && !flags.nodes_set_aside && nodes == sruns_nodes;
 }
 
 bool Steering::is_exact() const {
@@ -127,20 +172,19 @@ bool Steering::takes_all_cpus() const {
 void Steering::before_creation() const {
   const RankMap& map = grant_.step.progress.map;
   const bool arbitrary = needs_arbitrary();
-  if (arbitrary && task_count(map) > kMostArbitraryRanks) {
-    fail(
-        "Slurm takes a map in an order of our own for {} ranks at most, and this step has {}; keep the nodes "
-        "in the job's order, with as many ranks on each",
-        kMostArbitraryRanks, task_count(map));
-  }
+  check_map(application_->options(), application_->flags(), map);
   // The grant has taken these into account, and they would make srun edit the list.
   srun::reset("exclude");
   srun::reset("relative");
   srun::set("nodelist", fold_hosts(arbitrary ? node_of_each_rank(grant_.map) : nodes_of(grant_.map)));
   srun::set("nodes", std::to_string(shares(map).size()));
-  srun::set("ntasks", std::to_string(task_count(map)));
-  if (arbitrary) srun::set("distribution", "arbitrary");
-  if (grant_.step.request.demand.tasks_per_node == 0) srun::reset("ntasks-per-node");
+  if (arbitrary || !srun_keeps_task_count()) srun::set("ntasks", std::to_string(task_count(map)));
+  const bool is_our_order = arbitrary && application_->flags().arbitrary.empty();
+  const std::string layout = is_our_order ? "arbitrary" : distribution();
+  if (layout != application_->flags().distribution) srun::set("distribution", layout);
+  // 23.02 and 23.11 would take it for each node's count, and multiply.
+  if (task_count(map) != length(shares(map)) * application_->flags().demand.tasks_per_node)
+    srun::reset("ntasks-per-node");
   if (overlaps()) srun::set_flag("overlap");
   if (overlaps() && has_gpus_to_share_out()) {
     ask_for_gpus_by_node(application_->flags().gpus, length(shares(map)));
@@ -158,16 +202,24 @@ void Steering::before_launch(Orders& orders, bool is_whole_step) const {
     setenv(kSteeredVariable, "1", 1);
   if (needs_arbitrary() && flags.arbitrary.empty()) {
     // The nodes bind by the launch's distribution, which may have the socket level that `arbitrary` lacks.
-    const std::string distribution = flags.distribution.empty() ? "block" : flags.distribution;
-    srun::set("distribution", distribution);
-    orders.variables_to_set["SLURM_DISTRIBUTION"] = distribution;
+    const auto words = split(distribution(), "=");
+    if (words.empty()) {
+      srun::reset("distribution");
+      orders.variables_to_unset.emplace_back("SLURM_DISTRIBUTION");
+    } else {
+      srun::set("distribution", distribution());
+      orders.variables_to_set["SLURM_DISTRIBUTION"] = words[0];
+    }
+    if (words.size() > 1) orders.variables_to_set["SLURM_DIST_PLANESIZE"] = words[1];
+  }
+  if (flags.tasks_per_node_typed && flags.demand.tasks_per_node > 0) {
+    orders.variables_to_set["SLURM_NTASKS_PER_NODE"] = std::to_string(flags.demand.tasks_per_node);
   }
   if (application_->options().steers()) {
     // srun would take these for a nested step's own options, and fail or put all of its ranks on one CPU.
-    orders.variables_to_unset = {"SLURM_CPU_BIND"};
-    if (!flags.arbitrary.empty()) {
-      orders.variables_to_unset = {"SLURM_CPU_BIND", "SLURM_DISTRIBUTION", "SLURM_HOSTFILE"};
-    }
+    auto& unset = orders.variables_to_unset;
+    unset.emplace_back("SLURM_CPU_BIND");
+    if (!flags.arbitrary.empty()) unset.insert(unset.end(), {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE"});
   }
 
   if (takes_all_cpus() && flags.has_cpus_per_task) {

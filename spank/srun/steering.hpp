@@ -14,17 +14,22 @@ class Steering {
   [[nodiscard]] const Grant& grant() const { return grant_; }
   /// Whether Slurm will create the step without waiting for any other.
   [[nodiscard]] bool overlaps() const;
-  /// Whether each rank's node is promised, not just the set of nodes.
-  [[nodiscard]] bool promises_map() const;
 
   void before_creation() const;
+
+  /// Fails unless `map`, which Slurm has made, keeps what our options promise.
+  void check_layout(const NamedMap& map) const;
 
   /// srun reads its options once more for the launch. Those that only the controller must not see go back in.
   /// Unless the step has a single component, srun works from copies by then, and only `orders` counts.
   void before_launch(Orders& orders, bool is_whole_step) const;
 
  private:
+  /// Whether each rank's node is promised, not just the set of nodes.
+  [[nodiscard]] bool promises_map() const;
   [[nodiscard]] bool needs_arbitrary() const;
+  [[nodiscard]] std::string distribution() const;
+  [[nodiscard]] bool srun_keeps_task_count() const;
   [[nodiscard]] Binder binder() const;
   [[nodiscard]] Binder wanted_binder() const;
   [[nodiscard]] bool is_exact() const;

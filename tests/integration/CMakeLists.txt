@@ -58,3 +58,7 @@ endforeach()
 add_executable(worker worker.cpp)
 target_compile_options(worker PRIVATE -fopenmp)
 target_link_libraries(worker PRIVATE -fopenmp Threads::Threads)
+
+add_library(failing_calls MODULE failing_calls.cpp)
+set_target_properties(failing_calls PROPERTIES CXX_VISIBILITY_PRESET default)
+target_link_libraries(failing_calls PRIVATE Slurm::headers ${CMAKE_DL_LIBS})

@@ -22,6 +22,11 @@ Simulation::Simulation(int seed, int steps, bool sweep)
     if (step == ended_.rend()) return std::nullopt;
     return PastStep{*step, "", with_names(step->progress.map, state_.allocation)};
   };
+  policy_.recall_since_failure = [this](const Allocation& /*allocation*/, const std::string& name) {
+    std::vector<Step> steps = ended_;
+    std::erase_if(steps, [&](const Step& step) { return step.request.name != name; });
+    return steps;
+  };
   const int span = dice_.between(1, 600);
   for (int step = 0; step < steps; ++step) {
     future_.insert({dice_.between(1, span) * kSecond, {Happening::Kind::arrival, kNobody}});
@@ -158,6 +163,7 @@ void Simulation::react(const Changes& changes) {
     if (event == Event::ended) ended_.push_back(step);
     if (event == Event::lapsed) later(dice_.between(1, 30) * kSecond, Kind::resumption);
     if (event == Event::granted && !is_away) follow_grant(step.ticket, changes.time());
+    if (event == Event::linked) later(kGatherTime, Kind::tick);
     if (event != Event::arrived) continue;
     if (is_away) {
       later(dice_.between(1, 100) * kMillisecond, Kind::return_to_queue);

@@ -1,0 +1,33 @@
+#include "common/queue/displacement.hpp"
+
+#include "common/base/lists.hpp"
+#include "common/queue/floor.hpp"
+#include "common/queue/life_cycle.hpp"
+
+namespace steplace {
+namespace {
+
+bool is_created(const Step& step) {
+  return step.progress.id != kUnknown;
+}
+
+bool may_pend_in_slurm(const Step& step) {
+  return !is_created(step) && !step.progress.map.empty() && !step.request.exclusive && !step.overlaps();
+}
+
+}  // namespace
+
+void requeue_displaced_steps(Changes& changes) {
+  const State& state = changes.state();
+  if (!any_of(changes.entries(), [](const Entry& entry) { return entry.event == Event::started; })) return;
+  std::optional<Floor> floor;
+  std::vector<Ticket> displaced;
+  for (const auto& [ticket, step] : state.steps) {
+    if (!may_pend_in_slurm(step)) continue;
+    if (!floor) floor.emplace(state, changes.time());
+    if (!floor->holds(step, step.progress.map, is_created)) displaced.push_back(ticket);
+  }
+  for (const Ticket ticket : displaced) displace(changes, *state.find(ticket));
+}
+
+}  // namespace steplace
