@@ -18,10 +18,9 @@ set_target_properties(steplace PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BI
 target_link_options(steplace PRIVATE -static-libstdc++ -static-libgcc)
 install(TARGETS steplace)
 
-foreach(script command-line.bash mpirun prun slurm/srun srun-rsh stand-in.bash)
-  get_filename_component(folder "${plugin_dir}/launch/${script}" DIRECTORY)
+foreach(script mpirun prun srun-rsh stand-in.bash)
   configure_file("${PROJECT_SOURCE_DIR}/etc/launch/${script}" "${PROJECT_BINARY_DIR}/${plugin_dir}/launch/${script}" COPYONLY)
-  install(PROGRAMS "${PROJECT_SOURCE_DIR}/etc/launch/${script}" DESTINATION "${folder}")
+  install(PROGRAMS "${PROJECT_SOURCE_DIR}/etc/launch/${script}" DESTINATION "${plugin_dir}/launch")
 endforeach()
 foreach(name mpiexec mpirun.openmpi mpiexec.openmpi)
   file(CREATE_LINK mpirun "${PROJECT_BINARY_DIR}/${plugin_dir}/launch/${name}" SYMBOLIC)

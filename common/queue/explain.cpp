@@ -29,13 +29,14 @@ std::string labels(const State& state, const Tickets& tickets) {
   return enumerate(names, kMostNamed);
 }
 
-Reason explain_link(const State& state, const Link& link) {
+Reason explain_link(const State& state, const Step& step, const Link& link) {
   Reason reason;
-  for (const Ticket ticket : link.targets) {
+  const bool is_by_name = awaits_namesakes(link, state.allocation.job);
+  for (const Ticket ticket : is_by_name ? awaited_namesakes(state, step, link) : link.targets) {
     if (state.find(ticket) != nullptr) reason.blockers.push_back(ticket);
   }
   reason.needs = spell(link);
-  if (reason.blockers.empty() && (!link.targets.empty() || link.last_end != 0)) {
+  if (reason.blockers.empty() && is_by_name && (!link.targets.empty() || link.last_end != 0)) {
     reason.cause = formatted("step '{}' has just ended, and another of that name may follow", link.name);
   } else if (reason.blockers.empty()) {
     reason.cause = formatted("no step '{}' has arrived yet", link.name);
@@ -197,7 +198,7 @@ Reason explain(const State& state, const Floor& floor, const Step& step) {
   if (step.progress.paused) {
     return {"its own srun", "that process is stopped", "resume it with fg or kill -CONT", {}, false};
   }
-  if (const Link* link = open_link(state, step)) return explain_link(state, *link);
+  if (const Link* link = open_link(state, step)) return explain_link(state, step, *link);
 
   const Wish wish = Floor::wish_of(step);
   const Offers offers = floor.offers(step);

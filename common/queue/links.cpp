@@ -33,6 +33,19 @@ std::set<Ticket> waiting_for(const State& state, const Step& step) {
   return found;
 }
 
+/// The live steps other than `step` that `text` names.
+std::vector<const Step*> live_matches(const State& state, const Step& step, const std::string& text) {
+  const std::uint32_t job = state.allocation.job;
+  state.wake([id = parse_step_id(text, job), name = hash_of_name(step_name_in(text))](const auto& sleeper) {
+    return id ? sleeper.id == *id : sleeper.name_hash == name;
+  });
+  std::vector<const Step*> matches;
+  for (const auto& [ticket, other] : state.steps) {
+    if (ticket != step.ticket && is_called(other, text, job)) matches.push_back(&other);
+  }
+  return matches;
+}
+
 /// When the steps of a name count as over, unless one is there.
 Micros quiet_at(const Step& step, const Link& link) {
   return std::max(step.progress.arrived, link.last_end) + kGatherTime;
@@ -70,7 +83,7 @@ class Resolver {
   void find_target(Link& link) {
     const bool is_number = parse_int(link.name) && parse_step_id(link.name, job());
     if (is_number) reject_number_as_name(link);
-    auto matches = live_matches(link.name);
+    auto matches = live_matches(state(), *step_, link.name);
     // A step that names its own name means an earlier one, unless it is to share with it.
     std::erase_if(matches, [&](const Step* other) {
       return link.kind != LinkKind::share && other->ticket > step_->ticket &&
@@ -90,11 +103,14 @@ class Resolver {
 
   /// Later namesakes become targets only once the earlier ones have gone, which keeps the journal short.
   void follow_namesakes(Link& link) {
-    std::vector<const Step*> followers;
+    std::vector<const Step*> matches;
     if (!state().has_any(link.targets)) {
-      const auto live = namesakes(link, followers);
-      if (!live.empty()) link.targets.clear();
-      for (const Step* other : live) link.targets.push_back(other->ticket);
+      matches = live_matches(state(), *step_, link.name);
+      for (const Step* other : matches) {
+        if (step_->descends_from(*other)) reject_cycle(link, *other);
+      }
+      if (auto awaited = awaited_namesakes(state(), *step_, link); !awaited.empty())
+        link.targets = std::move(awaited);
     }
     const bool is_quiet = !state().has_any(link.targets) && changes_->time() >= quiet_at(*step_, link);
     const bool is_seen = !link.targets.empty() || link.last_end != 0;
@@ -105,33 +121,11 @@ class Resolver {
     }
     link.resolved = link.resolved || (is_quiet && is_seen && link.searched);
     if (link.resolved || !is_quiet || is_seen) return;
-    for (const Step* other : followers) {
+    // Any that are there wait for this one.
+    for (const Step* other : matches) {
       if (other->request.name != step_->request.name) reject_cycle(link, *other);
     }
     reject_if_overdue(link);
-  }
-
-  /// The live steps of that name. Those that wait for this one go to `followers` instead.
-  [[nodiscard]] std::vector<const Step*> namesakes(const Link& link,
-                                                   std::vector<const Step*>& followers) const {
-    const auto matches = live_matches(link.name);
-    const auto waiting = matches.empty() ? std::set<Ticket>{} : waiting_for(state(), *step_);
-    std::vector<const Step*> others;
-    for (const Step* other : matches) {
-      if (step_->descends_from(*other)) reject_cycle(link, *other);
-      (waiting.contains(other->ticket) ? followers : others).push_back(other);
-    }
-    return others;
-  }
-
-  [[nodiscard]] std::vector<const Step*> live_matches(const std::string& text) const {
-    state().wake([id = parse_step_id(text, job()), name = hash_of_name(step_name_in(text))](
-                     const auto& sleeper) { return id ? sleeper.id == *id : sleeper.name_hash == name; });
-    std::vector<const Step*> matches;
-    for (const auto& [ticket, other] : state().steps) {
-      if (ticket != step_->ticket && is_called(other, text, job())) matches.push_back(&other);
-    }
-    return matches;
   }
 
   [[noreturn]] void reject_cycle(const Link& link, const Step& target) const {
@@ -156,7 +150,7 @@ class Resolver {
   void reject_number_as_name(const Link& link) const {
     const Link by_name{link.kind, spell_as_name(link.name)};
     const auto has_other_id = [&](const Step* other) { return !is_called(*other, link.name, job()); };
-    bool is_name = any_of(live_matches(by_name.name), has_other_id);
+    bool is_name = any_of(live_matches(state(), *step_, by_name.name), has_other_id);
     if (!is_name && !link.searched && (link.is_dependency() || link.kind == LinkKind::like)) {
       const auto past = newest_ended(by_name);
       is_name = past && has_other_id(&past->step);
@@ -174,8 +168,9 @@ class Resolver {
     for (const auto& [event, step] : changes_->entries()) {
       if (event == Event::ended && may_mean(link, step, job())) ended.push_back(step);
     }
-    std::vector<const Step*> followers;
-    if (const Step* failed = open_failure(ended, namesakes(link, followers), *step_, link)) {
+    std::vector<const Step*> live;
+    for (const Ticket ticket : awaited_namesakes(state(), *step_, link)) live.push_back(state().find(ticket));
+    if (const Step* failed = open_failure(ended, live, *step_, link)) {
       throw Error(broken_link(link, *failed, state().label(*failed)).value_or(""));
     }
   }
@@ -226,6 +221,16 @@ class Resolver {
 };
 
 }  // namespace
+
+std::vector<Ticket> awaited_namesakes(const State& state, const Step& step, const Link& link) {
+  const auto matches = live_matches(state, step, link.name);
+  const auto followers = matches.empty() ? std::set<Ticket>{} : waiting_for(state, step);
+  std::vector<Ticket> awaited;
+  for (const Step* other : matches) {
+    if (!followers.contains(other->ticket)) awaited.push_back(other->ticket);
+  }
+  return awaited;
+}
 
 void resolve_links(Changes& changes, const Policy& policy) {
   const State& state = changes.state();

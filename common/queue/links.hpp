@@ -3,6 +3,7 @@
 // Turns the names in --share-with, --rank0=step:, --placement=like: and --after-step into steps.
 
 #include <optional>
+#include <vector>
 
 #include "common/queue/policy.hpp"
 #include "common/queue/state.hpp"
@@ -13,6 +14,9 @@ namespace steplace {
 /// Sruns started with & arrive in any order, and xargs starts one only when another has ended. So
 /// --after-step gives its namesakes, and the retry of one that has failed, this long to come.
 inline constexpr Micros kGatherTime = kSecond;
+
+/// The live steps that `link` names, but for those that wait for `step` themselves.
+std::vector<Ticket> awaited_namesakes(const State& state, const Step& step, const Link& link);
 
 /// Resolves what can be resolved, and refuses the steps whose links never will be.
 void resolve_links(Changes& changes, const Policy& policy);

@@ -205,6 +205,12 @@ bool is_mpi_daemon() {
   return srun::is_set("external-launcher") || is_launch_daemon(program_name());
 }
 
+void name_nodes_of_mpi_daemons() {
+  if (!is_mpi_daemon() || !srun::raw_value("nodelist").empty()) return;
+  const std::string known = environment("SLURM_NODELIST").value_or("");
+  if (count_of("ntasks") == length(expand_hosts(known)) && !known.empty()) srun::set("nodelist", known);
+}
+
 bool is_persistent_daemon() {
   return starts_persistent_daemons(command_words());
 }

@@ -14,6 +14,9 @@ void refuse_async();
 
 /// Whether mpirun is starting its daemons.
 bool is_mpi_daemon();
+/// If each node of SLURM_NODELIST needs a daemon, Open MPI takes them for the whole job, and names none to
+/// srun.
+void name_nodes_of_mpi_daemons();
 /// See `starts_persistent_daemons`.
 bool is_persistent_daemon();
 

@@ -116,6 +116,7 @@ void Session::before_creation() {
   if (srun::is_set("interactive") || srun::is_set("no-allocate")) return inherited_nodes_.put_back();
   Component component = next_component();
   const Options options = read_options();
+  if (is_nested_under_us()) name_nodes_of_mpi_daemons();
   makes_allocation_ = !enclosing_job();
   component.job = job_of(component, options.any());
   check_usable(options, component);

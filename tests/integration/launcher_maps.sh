@@ -27,6 +27,8 @@ expect_ranks_away_from_mpirun() {
   expect_equal n1 "$(hostname)"
   expect_equal "n2" "$(places steplace run -n1 -w n2 -- "$MPIRUN")"
   expect_equal "n3 n4" "$(places steplace run -N2 -n2 -w n3,n4 -- "$MPIRUN")"
+  # As a script may, after `module load`.
+  expect_equal "n3" "$(places steplace run -n1 -w n3 -- env "PATH=$PATH" "$MPIRUN")"
   expect_equal "n4" "$(places steplace run -n1 -w n4 -- "$MPIRUN" --mca plm_slurm_args --job-name=daemons)"
   # Past the stand-in for mpirun, and with the variable that Slurm sets from 23.11.
   export OMPI_MCA_plm_slurm_args=${OMPI_MCA_plm_slurm_args:---quiet}

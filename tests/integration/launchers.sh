@@ -113,7 +113,9 @@ test_run_queues_holds_and_passes_on_the_status() {
   touch second.go
   expect_status 3 second
   finish third
-  expect_equal "" "$(grep -v 'steplace: step second waits' second.err || true)"
+  expect_equal "" "$(or_none grep -v 'steplace: step second waits' second.err)"
+  # Another command of the same name is no retry.
+  steplace run -J second -n1 -- true
   expect_refusal "second" --after-step=ok:second
   expect_equal "in n1 out" "$(echo in | steplace run -n1 -- bash -c 'cat; echo $STEPLACE_RANK0_NODE; echo out >&2' 2>&1 | xargs)"
 }
@@ -138,7 +140,7 @@ test_run_passes_on_signals() {
 
 test_command_ends_when_its_nodes_are_lost() {
   in_job -N1
-  is_gone() { ! kill -0 "$(cat "$1.ranks")" 2>/dev/null; }
+  is_gone() { ! kill -0 "$(ask cat "$1.ranks")" 2>/dev/null; }
   start a 1 steplace run --node-exclusive -- "$WORKER" a
   scancel 1.0
   if wait "${SRUN_PID[a]}"; then fail "a cancelled run succeeded"; fi

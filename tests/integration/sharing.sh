@@ -149,7 +149,8 @@ test_joiner_and_stranger_never_get_the_same_gpu() {
   finish joiner
   await has_started stranger
   enqueue second --rank0=step:hub -n1 -c1 --gres=gpu:1
-  finish stranger second hub
+  finish stranger second
+  finish hub
 }
 
 # On n1 the child is beside its parent, so it has --overlap on n2 as well, and would get the first GPU there.

@@ -23,9 +23,9 @@ Simulation::Simulation(int seed, int steps, bool sweep)
     return PastStep{*step, "", with_names(step->progress.map, state_.allocation)};
   };
   policy_.recall_since_failure = [this](const Allocation& /*allocation*/, const std::string& name) {
-    std::vector<Step> steps = ended_;
-    std::erase_if(steps, [&](const Step& step) { return step.request.name != name; });
-    return steps;
+    std::vector<Step> namesakes = ended_;
+    std::erase_if(namesakes, [&](const Step& step) { return step.request.name != name; });
+    return namesakes;
   };
   const int span = dice_.between(1, 600);
   for (int step = 0; step < steps; ++step) {
@@ -64,8 +64,9 @@ bool Simulation::may_end(const Step& step) const {
     const Step& other = entry.second;
     // A hub cannot count on a joiner that needs more than its rank 0's CPUs and memory.
     const bool is_sure_to_come = is_open && other.request.wish.tasks == 1 && !other.request.exclusive &&
-                                 !other.request.demand.names_gres() && other.progress.links.size() == 1 &&
-                                 is_free_standing(other) && is_free_standing(step);
+                                 other.request.demand.gres_per_task.empty() &&
+                                 other.progress.links.size() == 1 && is_free_standing(other) &&
+                                 is_free_standing(step);
     return other.descends_from(step) ||
            (other.progress.hub == step.ticket && other.waits() && is_sure_to_come);
   });

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "cli/output/printing.hpp"
+#include "common/base/file.hpp"
 #include "common/base/format.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
@@ -17,8 +18,8 @@ namespace {
 
 constexpr const char* kGreeting = "steplace-holds";
 
-Words srun_command(const std::string& name, const Words& options) {
-  Words words{"srun", "--job-name=" + name};
+Words srun_command(const Words& command, const Words& options) {
+  Words words{"srun", "--job-name=" + base_name(command.at(0))};
   words.insert(words.end(), options.begin(), options.end());
   // The warnings of --signal are for the command.
   const std::string script = formatted(
@@ -27,6 +28,8 @@ Words srun_command(const std::string& name, const Words& options) {
       kGreeting, kFollowMarker);
   words.insert(words.end(),
                {"--track-steps", "--mpi=none", "--input=all", "--output=all", "/bin/sh", "-c", script});
+  // --after-step=ok: tells a retry from other work by the step's command.
+  words.push_back(formatted("{:x}", std::hash<std::string>()(shell_line(command))));
   return words;
 }
 
@@ -39,8 +42,8 @@ void prepare_srun() {
 
 }  // namespace
 
-Holder::Holder(const std::string& name, const Words& srun_options)
-    : srun_(srun_command(name, srun_options), prepare_srun) {}
+Holder::Holder(const Words& command, const Words& srun_options)
+    : srun_(srun_command(command, srun_options), prepare_srun) {}
 
 bool Holder::attend(int other, Micros longest) {
   const bool goes_on = srun_.read(longest, other);

@@ -23,7 +23,7 @@ struct Holding {
 /// the gate's protection, and Slurm shows who has the nodes.
 class Holder {
  public:
-  Holder(const std::string& name, const Words& srun_options);
+  Holder(const Words& command, const Words& srun_options);
 
   /// Passes on what srun says, until there is news or `other` is readable. False once srun has ended.
   bool attend(int other, Micros longest = -1);

@@ -83,10 +83,6 @@ void LauncherSettings::describe_step() const {
     set(name, std::to_string(rank_hosts(holding_.map).size()));
   }
   for (const char* name : {"SLURM_NTASKS_PER_NODE", "SLURM_HOSTFILE"}) unsetenv(name);
-  // If each of these nodes needs a daemon, Open MPI takes them for the whole job, and names none to srun.
-  // Version 5 ignores this variable, and version 4 may pass over the stand-in for srun, so it takes both.
-  set("OMPI_MCA_plm_slurm_args",
-      formatted("{} --nodelist={}", environment("OMPI_MCA_plm_slurm_args").value_or(""), fold_hosts(nodes)));
 
   // The options were for the holder. The launcher's daemons run beside it, and beside each other.
   for (const auto& spec : kOptionSpecs) unsetenv(twin_of(spec.name).c_str());
@@ -111,8 +107,7 @@ Words LauncherSettings::apply(Words command) const {
 
   const std::string hosts = join(rank_hosts(holding_.map), ",");
   if (hosts.size() <= kLongestVariable) set("STEPLACE_RANK_HOSTS", hosts);
-  const std::string path = environment("PATH").value_or("/usr/bin:/bin");
-  set("PATH", formatted("{}:{}/slurm:{}", launch_folder(), launch_folder(), path));
+  set("PATH", launch_folder() + ":" + environment("PATH").value_or("/usr/bin:/bin"));
   if (const auto script = stand_in_for(command.at(0))) {
     set("STEPLACE_LAUNCHER", std::exchange(command[0], launch_folder() + "/" + *script));
   }

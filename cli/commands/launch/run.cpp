@@ -66,7 +66,7 @@ int run_command(const RunOptions& options) {
     fail("this shell is in no job; use 'steplace run' under salloc or in a batch script");
   }
   const Signals signals;
-  Holder holder(base_name(options.command[0]), options.srun_options);
+  Holder holder(options.command, options.srun_options);
   while (!holder.holding()) {
     if (!holder.attend(signals.descriptor())) return holder.release(1);
     if (const auto signal = signals.next()) {
