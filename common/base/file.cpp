@@ -69,7 +69,7 @@ File File::open(const std::string& path, int flags) {
 }
 
 std::optional<File> File::find(const std::string& path, int flags) {
-  Descriptor descriptor(::open(path.c_str(), flags | O_CLOEXEC, 0600));
+  Descriptor descriptor(static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC, 0600))));
   if (descriptor) return File(std::move(descriptor), path, (flags & O_ACCMODE) == O_RDONLY);
   if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
   fail("cannot open {}: {}", path, errno_text());

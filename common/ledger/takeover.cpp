@@ -1,10 +1,15 @@
 #include "common/ledger/takeover.hpp"
 
+#include "common/base/file.hpp"
+#include "common/base/format.hpp"
 #include "common/base/lists.hpp"
+#include "common/base/text.hpp"
 #include "common/ledger/ancestry.hpp"
 #include "common/ledger/mark.hpp"
 #include "common/queue/life_cycle.hpp"
+#include "common/request/launchers.hpp"
 #include "common/slurm/controller.hpp"
+#include "common/slurm/host_list.hpp"
 #include "common/slurm/probe_step.hpp"
 
 namespace steplace {
@@ -20,6 +25,24 @@ Request request_for(const State& state, const Process& srun) {
     }
   }
   return request;
+}
+
+/// The controller keeps neither the srun nor the command of a step with --external-launcher. A DVM is as a
+/// rule started where the job's sruns are.
+bool is_dvm_of_this_host(std::uint32_t job, const controller::LiveStep& live) {
+  return live.is_external && any_of(list_folder("/proc"), [&](const std::string& name) {
+           const auto pid = parse_int(name);
+           if (!pid || !is_own_process(*pid)) return false;
+           const auto words = process_words(*pid, "cmdline");
+           const auto has_nodes = [&](const std::string& word) {
+             constexpr std::string_view kOption = "--nodelist=";
+             return !word.starts_with(kOption) ||
+                    fold_hosts(expand_hosts(word.substr(kOption.size()))) == fold_hosts(live.nodes);
+           };
+           return starts_persistent_daemons(words) && contains(words, formatted("--ntasks={}", live.tasks)) &&
+                  all_of(words, has_nodes) &&
+                  contains(process_words(*pid, "environ"), formatted("SLURM_JOB_ID={}", job));
+         });
 }
 
 void take_over(Changes& changes, const controller::LiveStep& live) {
@@ -39,7 +62,7 @@ void take_over(Changes& changes, const controller::LiveStep& live) {
   Request request = request_for(state, live.srun);
   request.name = live.name;
   request.demand = live.demand;
-  request.shares_with_any = live.persistent;
+  request.shares_with_any = live.persistent || is_dvm_of_this_host(allocation.job, live);
   int cpus_of_nodes = 0;
   for (const NodeIndex node : nodes_of(map)) cpus_of_nodes += allocation.nodes[node].resources.cpus;
   request.demand.all_cpus = live.cpus >= cpus_of_nodes;

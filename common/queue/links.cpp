@@ -157,9 +157,8 @@ class Resolver {
     }
     if (!is_name) return;
     fail(
-        "{0}: that may mean the step with id {1} or the one named '{1}'; write {2}.{1} for the id, or {3} "
-        "for "
-        "the name",
+        "{0}: that may mean the step with id {1} or the one named '{1}'; "
+        "write {2}.{1} for the id, or {3} for the name",
         spell(link), link.name, job(), by_name.name);
   }
 

@@ -101,6 +101,11 @@ Rule rule_for(const Options& options, const SrunFlags& flags, const Allocation& 
   return flags.min_nodes < flags.max_nodes ? Rule::available : Rule::widest;
 }
 
+/// Whether the step is to get just what srun has worked out, even if that cannot run. Slurm then says why.
+bool is_left_as_is(const Options& options, const SrunFlags& flags) {
+  return !options.steers() && !flags.nodes_set_aside;
+}
+
 /// Without the limits that Slurm lets a step exceed. A job's --ntasks-per-node is one of those.
 Demand without_soft_limits(Demand demand, const SrunFlags& flags) {
   demand.tasks_per_core = demand.tasks_per_socket = 0;
@@ -108,19 +113,32 @@ Demand without_soft_limits(Demand demand, const SrunFlags& flags) {
   return demand;
 }
 
-void count_tasks(Request& request, const SrunFlags& flags, const Allocation& allocation,
-                 const NodeFinder& finder) {
+void count_tasks(Request& request, const Options& options, const SrunFlags& flags,
+                 const Allocation& allocation, const NodeFinder& finder) {
   Wish& wish = request.wish;
   std::vector<NodeIndex> left_out = allocation.lost_nodes();
   for (const auto& name : flags.excluded) {
     for (const NodeIndex node : finder.matches(name)) add_once(left_out, node);
   }
+  Demand counted = without_soft_limits(flags.demand, flags);
+  if (is_counted_by_cpus(flags) && is_left_as_is(options, flags)) {
+    if (!flags.counting.cpus_of_whole_job && !wish.required.empty() && flags.least_nodes != flags.max_nodes) {
+      fail("only the controller can count the tasks of -c with -w, unless -N is one number");
+    }
+    counted = {.cpus_per_task = counted.cpus_per_task, .threads_per_core = counted.threads_per_core};
+  } else if (is_counted_by_cpus(flags) && flags.min_nodes > 0 && length(wish.required) >= flags.min_nodes) {
+    wish.limit_nodes(std::max(length(wish.named_nodes()), flags.min_nodes));
+  }
   // srun takes the inherited node count, or else just the nodes of -w.
   Wish plain = wish;
   if (plain.max_nodes == 0) plain.max_nodes = std::max(flags.inherited_nodes, length(wish.required));
-  wish.tasks =
-      plain_task_count(flags, plain, idle_offers(allocation, without_soft_limits(flags.demand, flags), wish),
-                       length(allocation.nodes) - length(left_out));
+  wish.tasks = plain_task_count(flags, plain, idle_offers(allocation, counted, wish),
+                                length(allocation.nodes) - length(left_out));
+  // That count runs on fewer nodes only under --overcommit. Otherwise our options count as later releases do.
+  if (is_counted_by_cpus(flags) && flags.counting.cpus_of_whole_job &&
+      (flags.overcommit || is_left_as_is(options, flags))) {
+    wish.tasks = std::max(wish.tasks, tasks_that_fill(allocation, flags.demand.cpus_per_task));
+  }
 }
 
 /// Narrows the node range to what plain srun would take, unless one of our options decides that.
@@ -130,10 +148,8 @@ void count_nodes(Request& request, const Options& options, const SrunFlags& flag
   if (wish.rule == Rule::widest && flags.max_nodes == 0 && options.placement != Placement::spread) {
     const int nodes = std::max(flags.inherited_nodes, length(wish.required));
     if (nodes > 0) wish.limit_nodes(nodes);
-    // A plain step has all of these nodes or none, and Slurm says why.
-    if (!options.steers() && !flags.nodes_set_aside) {
-      wish.min_nodes = std::max(1, std::min({nodes, wish.tasks, living_nodes(allocation)}));
-    }
+    if (is_left_as_is(options, flags))
+      wish.min_nodes = std::clamp(flags.least_nodes, 1, std::max(living_nodes(allocation), 1));
   } else if (wish.rule == Rule::available && length(wish.required) >= wish.min_nodes) {
     // Slurm adds no node to those of -w while they hold the step.
     Wish listed = wish;
@@ -141,7 +157,9 @@ void count_nodes(Request& request, const Options& options, const SrunFlags& flag
     if (node_count(listed, idle_offers(allocation, request.demand, wish))) wish = listed;
   }
   // Slurm wants a GPU for each node.
-  if (wish.gpus > 0) wish.limit_nodes(std::max(wish.gpus, wish.min_nodes));
+  const bool may_take_fewer = wish.rule == Rule::available && flags.demand.tasks_per_gpu == 0;
+  if (wish.gpus > 0 && (flags.gpus_per_node == 0 || may_take_fewer))
+    wish.limit_nodes(std::max(wish.gpus, wish.min_nodes));
 }
 
 RankMap arbitrary_map(const SrunFlags& flags, const NodeFinder& finder) {
@@ -203,9 +221,8 @@ void check_map(const Options& options, const SrunFlags& flags, const RankMap& ma
   if (tasks <= kMostArbitraryRanks || options.placing_option.empty() || is_slurm_layout(map, flags.plane))
     return;
   fail(
-      "{}: Slurm takes a map in an order of our own for {} ranks at most, and this step has {}; keep the "
-      "nodes in "
-      "the job's order, with as many ranks on each",
+      "{}: Slurm takes a map in an order of our own for {} ranks at most, and this step has {}; "
+      "keep the nodes in the job's order, with as many ranks on each",
       options.placing_option, kMostArbitraryRanks, tasks);
 }
 
@@ -235,8 +252,13 @@ void add_wish(Request& request, const Options& options, const SrunFlags& flags, 
     // A map says how many tasks a node gets, whatever the job's default.
     request.demand.tasks_per_node = 0;
     check_map(options, flags, wish.map);
+    const int least = tasks_for_gpus(flags, allocation, length(shares(wish.map)));
+    if (options.steers() && !wish.map.empty() && task_count(wish.map) < least) {
+      fail("the map has {}, but --ntasks-per-gpu asks for {}; drop that option, or ask for fewer GPUs",
+           counted(task_count(wish.map), "task"), least);
+    }
   } else {
-    count_tasks(request, flags, allocation, finder);
+    count_tasks(request, options, flags, allocation, finder);
     count_tasks_by_gpus(wish, request.demand, flags, allocation);
     count_nodes(request, options, flags, allocation);
   }

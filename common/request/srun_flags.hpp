@@ -16,6 +16,13 @@ struct ProgramRanks {
   bool has_rest = false;
 };
 
+/// Where Slurm's releases differ in deriving a task count. See `release.hpp`.
+struct CountingRules {
+  bool on_least_nodes = false;
+  bool cpus_of_whole_job = false;
+  bool gpus_of_each_node = false;
+};
+
 /// What Slurm's own options say of a step.
 struct SrunFlags {
   /// -J, or else the program's name.
@@ -28,10 +35,7 @@ struct SrunFlags {
   std::optional<ProgramRanks> programs;
   /// Without such a count, so many for each node: --ntasks-per-node, or all of the threads that -B names.
   int tasks_for_each_node = 0;
-  /// Whether that goes by `least_nodes`, rather than by the most.
-  bool counts_on_least_nodes = false;
-  /// Whether --ntasks-per-gpu goes by `gpus_per_node` on each node, or on one.
-  bool counts_gpus_of_each_node = false;
+  CountingRules counting;
   /// -N on the command line; 0 without.
   int min_nodes = 0;
   int max_nodes = 0;
@@ -42,6 +46,7 @@ struct SrunFlags {
   /// Whether srun has checked its options without that count. See `InheritedNodeCount`.
   bool nodes_set_aside = false;
   bool has_cpus_per_task = false;
+  /// False too if srun has said that it ignores the option.
   bool tasks_per_node_typed = false;
   Demand demand;
   bool overcommit = false;
@@ -60,6 +65,8 @@ struct SrunFlags {
   std::string constraint;
   /// -m: "block:cyclic,pack".
   std::string distribution;
+  /// Whether that says how ranks go across nodes, rather than leave it to srun's default.
+  bool names_layout = false;
   /// Whether -m asks to fill one socket after the other.
   bool fills_sockets = false;
   /// See `deal`.

@@ -20,11 +20,15 @@ std::vector<int> rooms_of(const Offers& offers) {
   return rooms;
 }
 
+int gpus_per_node(const SrunFlags& flags, const Allocation& allocation) {
+  return std::max(flags.names_gres ? flags.gpus_per_node : allocation.gpus_per_node, 0);
+}
+
 /// A task a node, or as many as --ntasks-per-node says or -c leaves room for.
 int tasks_on(int nodes, const SrunFlags& flags, std::vector<int> rooms) {
   if (flags.tasks_for_each_node > 0) {
     const int counted =
-        flags.counts_on_least_nodes && flags.least_nodes > 0 ? std::min(flags.least_nodes, nodes) : nodes;
+        flags.counting.on_least_nodes && flags.least_nodes > 0 ? std::min(flags.least_nodes, nodes) : nodes;
     return clamped(std::int64_t{counted} * flags.tasks_for_each_node);
   }
   if (!flags.has_cpus_per_task) return nodes;
@@ -54,34 +58,61 @@ int plain_task_count(const SrunFlags& flags, const Wish& wish, const Offers& off
   const int usable =
       flags.min_nodes < flags.max_nodes && !flags.has_cpus_per_task ? unexcluded : length(rooms);
   const int nodes = std::max(wish.max_nodes > 0 ? std::min(wish.max_nodes, usable) : usable, wish.min_nodes);
-  return flags.tasks > 0 ? flags.tasks : tasks_on(nodes, flags, rooms);
+  if (flags.tasks > 0) return flags.tasks;
+  return std::max(tasks_on(nodes, flags, rooms), flags.programs ? flags.programs->named : 0);
+}
+
+bool is_counted_by_cpus(const SrunFlags& flags) {
+  return flags.tasks == 0 && flags.tasks_for_each_node == 0 && flags.has_cpus_per_task;
+}
+
+int tasks_that_fill(const Allocation& allocation, int cpus_per_task) {
+  std::int64_t tasks = 0;
+  for (std::size_t at = 0; at < allocation.nodes.size(); ++at) {
+    const Node& node = allocation.nodes.hardware(at);
+    if (!node.lost) tasks += node.resources.cpus / cpus_per_task;
+  }
+  return clamped(tasks);
 }
 
 int plain_least_nodes(const SrunFlags& flags, int tasks) {
   return flags.least_nodes > 0 ? std::min(flags.least_nodes, tasks) : tasks;
 }
 
-void count_tasks_by_gpus(Wish& wish, Demand& demand, const SrunFlags& flags, const Allocation& allocation) {
-  const std::int64_t per_gpu = demand.tasks_per_gpu;
-  if (per_gpu == 0) return;
-  wish.group = demand.tasks_per_gpu;
-  wish.tasks = std::max(wish.tasks, clamped(flags.gpus * per_gpu));
-  const int gpus_per_node = flags.names_gres ? flags.gpus_per_node : allocation.gpus_per_node;
-  if (gpus_per_node <= 0) return;
+int tasks_for_gpus(const SrunFlags& flags, const Allocation& allocation, int nodes) {
+  const std::int64_t on_nodes =
+      std::int64_t{gpus_per_node(flags, allocation)} * (flags.counting.gpus_of_each_node ? nodes : 1);
+  return clamped(std::int64_t{std::max(flags.gpus, clamped(on_nodes))} * flags.demand.tasks_per_gpu);
+}
 
-  const int per_node = demand.tasks_per_node = clamped(gpus_per_node * per_gpu);
-  demand.gres_per_node["gpu"] = gpus_per_node;
-  if (!flags.counts_gpus_of_each_node) {
-    wish.tasks = std::max(wish.tasks, per_node);
-    return;
+void count_tasks_by_gpus(Wish& wish, Demand& demand, const SrunFlags& flags, const Allocation& allocation) {
+  if (demand.tasks_per_gpu == 0) return;
+  if (!flags.names_gres && flags.tasks % demand.tasks_per_gpu != 0) {
+    fail("--ntasks-per-gpu={} does not divide the step's {}; ask for a multiple of it", demand.tasks_per_gpu,
+         counted(flags.tasks, "task"));
   }
-  // Each further node would raise the count. So a typed one decides the nodes, if we are to choose them.
+  wish.group = demand.tasks_per_gpu;
+  const int per_node = clamped(std::int64_t{gpus_per_node(flags, allocation)} * demand.tasks_per_gpu);
+  // Where each further node would raise the count, a typed one decides the nodes if we are to choose them.
   const bool picks_nodes = flags.min_nodes == 0 && (wish.rule == Rule::fewest || wish.rule == Rule::pack);
-  if (!picks_nodes || !flags.tasks_typed || wish.tasks % per_node != 0) {
-    const int nodes = std::min(plain_least_nodes(flags, wish.tasks), length(allocation.nodes));
-    wish.tasks = std::max(wish.tasks, clamped(std::int64_t{per_node} * nodes));
+  const bool keeps_count = picks_nodes && flags.tasks_typed && per_node > 0 && wish.tasks % per_node == 0;
+  const int nodes =
+      keeps_count ? 1 : std::min(plain_least_nodes(flags, wish.tasks), length(allocation.nodes));
+  const int tasks = tasks_for_gpus(flags, allocation, nodes);
+  // For the job's GPUs it is the controller that raises the count, after srun has chosen its default layout.
+  if (!flags.names_gres && !flags.names_layout && !flags.takes_no_memory && wish.tasks <= nodes &&
+      nodes < tasks) {
+    wish.plane = 1;
   }
-  wish.limit_nodes(wish.tasks / per_node);
+  if (per_node == 0 && flags.gpus > 0 && wish.tasks > tasks) {
+    fail("--gpus={} and --ntasks-per-gpu={} allow {}, but the step has {}; ask for more GPUs, or fewer tasks",
+         flags.gpus, demand.tasks_per_gpu, counted(tasks, "task"), wish.tasks);
+  }
+  wish.tasks = std::max(wish.tasks, tasks);
+  if (per_node == 0) return;
+  demand.tasks_per_node = per_node;
+  demand.gres_per_node["gpu"] = gpus_per_node(flags, allocation);
+  if (flags.counting.gpus_of_each_node) wish.limit_nodes(wish.tasks / per_node);
 }
 
 void check_program_ranks(const SrunFlags& flags, int tasks, const std::string& placing_option) {

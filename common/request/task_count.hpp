@@ -22,10 +22,15 @@ ProgramRanks parse_program_ranks(const std::string& text);
 /// nodes that it may use. `unexcluded` is how many of the job's nodes -x leaves.
 int plain_task_count(const SrunFlags& flags, const Wish& wish, const Offers& offers, int unexcluded);
 
+/// -c without a count fills nodes with tasks.
+bool is_counted_by_cpus(const SrunFlags& flags);
+int tasks_that_fill(const Allocation& allocation, int cpus_per_task);
+
 /// The least node count that plain srun asks for with that many tasks.
 int plain_least_nodes(const SrunFlags& flags, int tasks);
 
 /// --ntasks-per-gpu raises the count to what the step's GPUs take, even one that was typed.
+int tasks_for_gpus(const SrunFlags& flags, const Allocation& allocation, int nodes);
 void count_tasks_by_gpus(Wish& wish, Demand& demand, const SrunFlags& flags, const Allocation& allocation);
 
 /// Fails if a map with `tasks` ranks would leave out a program of --multi-prog, or have a rank without one.

@@ -155,7 +155,8 @@ LiveStep describe(const job_step_info_t& info) {
   step.demand.gres_per_node = parse_gres(text_of(info.tres_per_node));
   step.demand.gres_per_task = parse_gres(text_of(info.tres_per_task));
   const auto words = split(text_of(info.submit_line), " ");
-  step.demand.overlap = contains(words, "--overlap");
+  step.is_external = words.empty() && info.num_cpus == 0;
+  step.demand.overlap = step.is_external || contains(words, "--overlap");
   step.persistent = starts_persistent_daemons(words);
   for (const auto& item : split(text_of(release::allocated_resources(info)), ",")) {
     if (item.starts_with("cpu=")) step.cpus = parse_int(item.substr(4)).value_or(0);

@@ -42,6 +42,8 @@ struct LiveStep {
   /// As far as the controller tells.
   Demand demand;
   int cpus = 0;
+  /// From 23.11 on, an mpirun's step has --external-launcher, and Slurm counts nothing for it.
+  bool is_external = false;
   /// See `starts_persistent_daemons`.
   bool persistent = false;
 };

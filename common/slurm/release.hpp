@@ -29,11 +29,9 @@ inline constexpr std::uint16_t kShown = SHOW_ALL | SHOW_LOCAL;
 
 #if STEPLACE_SLURM_SINCE(25, 11)
 inline constexpr unsigned kTracksMemory = SELECT_MEMORY;
-inline constexpr unsigned kPacksNodes = SELECT_PACK_NODES;
 inline constexpr unsigned kOneTaskPerCore = SELECT_ONE_TASK_PER_CORE;
 #else
 inline constexpr unsigned kTracksMemory = CR_MEMORY;
-inline constexpr unsigned kPacksNodes = CR_PACK_NODES;
 inline constexpr unsigned kOneTaskPerCore = CR_ONE_TASK_PER_CORE;
 #endif
 
@@ -43,8 +41,15 @@ inline constexpr bool kRoundsEachTaskToCores = SLURM_VERSION_NUMBER < SLURM_VERS
 /// Whether --ntasks-per-node counts for the least nodes of -N MIN-MAX. Later, it counts for the most.
 inline constexpr bool kCountsTasksOnLeastNodes = !STEPLACE_SLURM_SINCE(23, 2);
 
+/// Whether --ntasks-per-node gives further ranks to the "*" of a --multi-prog file.
+inline constexpr bool kCountsRestOfPrograms = STEPLACE_SLURM_SINCE(23, 2);
+
 /// Whether srun raises the least node count to that of -w.
 inline constexpr bool kListRaisesLeastNodes = !STEPLACE_SLURM_SINCE(23, 2);
+
+/// Whether -c without -n fills the whole job with tasks, whatever -N and -x say. Later, it fills the step's
+/// nodes.
+inline constexpr bool kCountsCpusOfWholeJob = !STEPLACE_SLURM_SINCE(24, 5);
 
 /// Whether --ntasks-per-gpu counts the GPUs of --gres on each node. Before, it counts them once.
 inline constexpr bool kCountsGpusOfEachNode = STEPLACE_SLURM_SINCE(23, 11);

@@ -37,10 +37,6 @@ bool tracks_memory() {
   return (slurm_conf.select_type_param & release::kTracksMemory) != 0;
 }
 
-bool packs_nodes() {
-  return (slurm_conf.select_type_param & release::kPacksNodes) != 0;
-}
-
 bool has_one_task_per_core() {
   return (slurm_conf.select_type_param & release::kOneTaskPerCore) != 0;
 }

@@ -17,7 +17,6 @@ std::string plugin_folders();
 /// What srun takes for --mpi.
 std::string default_mpi();
 bool tracks_memory();
-bool packs_nodes();
 bool has_one_task_per_core();
 /// Whether Slurm binds each task, rather than leaving all of a step's CPUs to all of its tasks.
 bool binds_tasks();

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "common/base/error.hpp"
+#include "common/base/text.hpp"
 #include "common/slurm/release.hpp"
 
 namespace steplace::srun {
@@ -53,6 +54,14 @@ std::string raw_value(const char* name) {
 std::optional<std::string> value(const char* name) {
   if (!is_set(name)) return std::nullopt;
   return raw_value(name);
+}
+
+std::string text(const char* name) {
+  return value(name).value_or("");
+}
+
+int count(const char* name) {
+  return std::max(parse_int(text(name)).value_or(0), 0);
 }
 
 bool is_typed(char letter) {

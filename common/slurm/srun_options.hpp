@@ -16,6 +16,10 @@ bool is_set(const char* name);
 /// Also values that srun derived from other options. Unset ones read oddly, and differently in each release.
 std::string raw_value(const char* name);
 std::optional<std::string> value(const char* name);
+/// Empty if unset.
+std::string text(const char* name);
+/// 0 if unset, which srun may also show as a negative number.
+int count(const char* name);
 /// For an option with a one-letter name, whether the command line gave it, not the environment.
 bool is_typed(char letter);
 

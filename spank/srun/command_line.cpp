@@ -1,200 +1,19 @@
 #include "spank/srun/command_line.hpp"
 
-#include <array>
-
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/format.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/placement/amounts.hpp"
 #include "common/request/launchers.hpp"
-#include "common/request/task_count.hpp"
 #include "common/slurm/host_list.hpp"
-#include "common/slurm/release.hpp"
-#include "common/slurm/site.hpp"
 #include "common/slurm/srun_options.hpp"
 
 namespace steplace {
-namespace {
-
-std::string text_of(const char* option) {
-  return srun::value(option).value_or("");
-}
-
-/// 0 if unset, which srun may also show as a negative number.
-int count_of(const char* option) {
-  return std::max(parse_int(text_of(option)).value_or(0), 0);
-}
-
-/// Also a count that srun has derived from another option.
-int derived_count(const char* option) {
-  return std::max(parse_int(srun::raw_value(option)).value_or(0), 0);
-}
-
-/// The job's limit, which srun itself does not read, holds unless the step has its own.
-int limit_of(const char* option, const char* jobs_variable) {
-  const int own = count_of(option);
-  return own > 0 ? own : std::max(parse_int(environment(jobs_variable).value_or("")).value_or(0), 0);
-}
 
 std::string program_name() {
   return command_words().empty() ? "" : base_name(command_words()[0]);
 }
-
-/// srun drops the option if it does not suit the node count, which it takes from -w once the job's is set
-/// aside.
-int typed_tasks_per_node() {
-  return parse_int(typed_value("--ntasks-per-node")).value_or(0);
-}
-
-void merge(Gres& into, const Gres& more) {
-  for (const auto& [name, count] : more) into[name] = std::max(into[name], count);
-}
-
-/// The --gpus… options take "2" or "a100:2".
-Gres gpus_of(const char* option) {
-  Gres gpus;
-  for (const auto& item : split(text_of(option), ",")) {
-    for (const auto& [name, count] : parse_gres("gpu:" + item)) gpus[name] += count;
-  }
-  return gpus;
-}
-
-void read_gres(SrunFlags& flags) {
-  Demand& demand = flags.demand;
-  const auto gres = srun::is_set("gres") ? srun::value("gres") : environment("SLURM_STEP_GRES");
-  demand.gres_per_node = parse_gres(gres.value_or(""));
-  merge(demand.gres_per_node, gpus_of("gpus-per-node"));
-  flags.gpus_per_node = gpus_in(demand.gres_per_node);
-  merge(demand.gres_per_node, gpus_of("gpus-per-socket"));
-  demand.gres_per_task = parse_gres(srun::raw_value("tres-per-task"));
-  merge(demand.gres_per_task, gpus_of("gpus-per-task"));
-  demand.tasks_per_gpu = std::max(count_of("ntasks-per-gpu"), count_of("ntasks-per-tres"));
-  flags.gpus = gpus_in(gpus_of("gpus"));
-  flags.names_gres = gres || !demand.gres_per_node.empty() || !demand.gres_per_task.empty() || flags.gpus > 0;
-  if (flags.gpus > 0) {
-    // Each node gets one at least, and a single node gets them all.
-    const bool one_node = flags.max_nodes == 1 || flags.tasks == 1;
-    merge(demand.gres_per_node, one_node ? gpus_of("gpus") : Gres{{"gpu", 1}});
-  }
-  demand.all_gres = !flags.names_gres && demand.tasks_per_gpu == 0;
-}
-
-void read_demand(SrunFlags& flags) {
-  Demand& demand = flags.demand;
-  // --tres-per-task sets the first behind the option's back, and --hint the second.
-  flags.has_cpus_per_task = derived_count("cpus-per-task") > 0;
-  demand.cpus_per_task = std::max(derived_count("cpus-per-task"), 1);
-  demand.threads_per_core = derived_count("threads-per-core");
-  demand.tasks_per_core = limit_of("ntasks-per-core", "SLURM_NTASKS_PER_CORE");
-  if (demand.tasks_per_core == 0 && site::has_one_task_per_core()) demand.tasks_per_core = 1;
-  demand.tasks_per_socket = limit_of("ntasks-per-socket", "SLURM_NTASKS_PER_SOCKET");
-  demand.tasks_per_node = count_of("ntasks-per-node");
-  if (demand.tasks_per_node == 0 && flags.nodes_set_aside) demand.tasks_per_node = typed_tasks_per_node();
-  flags.tasks_per_node_typed = typed_tasks_per_node() > 0;
-  if (!flags.has_cpus_per_task) demand.cpus_per_gpu = count_of("cpus-per-gpu");
-  demand.all_cpus = !flags.has_cpus_per_task && srun::raw_value("exact") != "set" &&
-                    !(release::kCpusPerGpuIsExact && demand.cpus_per_gpu > 0);
-  demand.overlap = srun::is_set("overlap") || srun::is_set("external-launcher");
-  if (site::tracks_memory()) {
-    demand.memory_per_node = parse_megabytes(text_of("mem"));
-    demand.memory_per_cpu = parse_megabytes(text_of("mem-per-cpu"));
-    demand.memory_per_gpu = parse_megabytes(text_of("mem-per-gpu"));
-  }
-  flags.overcommit = srun::is_set("overcommit");
-  read_gres(flags);
-  const std::int64_t cpus_of_gpus = std::int64_t{gpus_in(demand.gres_per_task)} * demand.cpus_per_gpu;
-  if (cpus_of_gpus > 0) demand.cpus_per_task = clamped(cpus_of_gpus);
-  flags.takes_no_memory = any_of(std::array{"mem", "mem-per-cpu"}, [](const char* option) {
-    return srun::is_set(option) && parse_megabytes(text_of(option)) == 0;
-  });
-}
-
-void read_task_count(SrunFlags& flags) {
-  flags.tasks = count_of("ntasks");
-  flags.tasks_typed = srun::is_typed('n');
-  if (srun::is_set("multi-prog") && !command_words().empty()) {
-    flags.programs = parse_program_ranks(read_file(command_words()[0]).value_or(""));
-    // srun has taken the count from the file, without marking the option as set.
-    if (flags.tasks == 0) flags.tasks = std::max(flags.programs->named, 1);
-  }
-}
-
-void read_tasks_for_each_node(SrunFlags& flags) {
-  const int cores =
-      clamped(std::int64_t{derived_count("sockets-per-node")} * derived_count("cores-per-socket"));
-  flags.tasks_for_each_node = flags.demand.tasks_per_node;
-  if (flags.tasks_for_each_node == 0 && flags.min_nodes == flags.max_nodes && !flags.packs) {
-    flags.tasks_for_each_node = clamped(std::int64_t{cores} * flags.demand.threads_per_core);
-  }
-  flags.counts_on_least_nodes = release::kCountsTasksOnLeastNodes;
-  flags.counts_gpus_of_each_node = release::kCountsGpusOfEachNode;
-}
-
-std::vector<std::string> sizing_options() {
-  std::vector<std::string> words;
-  for (const char* option :
-       {"nodes", "ntasks", "ntasks-per-node", "ntasks-per-gpu", "cpus-per-task", "cpus-per-gpu",
-        "tres-per-task", "threads-per-core", "hint", "extra-node-info", "mem", "mem-per-cpu", "mem-per-gpu",
-        "gres", "gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task"}) {
-    if (const auto value = srun::value(option)) words.push_back(formatted("--{}={}", option, *value));
-  }
-  if (srun::is_set("multi-prog")) words.emplace_back("--multi-prog");
-  return words;
-}
-
-void read_distribution(SrunFlags& flags) {
-  flags.distribution = lower(srun::raw_value("distribution"));
-  const auto words = split(flags.distribution, ":,=");
-  const std::string across_nodes = words.empty() ? "" : words[0];
-  flags.packs = contains(words, "pack") || (site::packs_nodes() && !contains(words, "nopack"));
-  flags.fills_sockets = across_nodes == "plane" || (words.size() > 1 && words[1] == "block");
-  if (across_nodes == "cyclic") flags.plane = 1;
-  if (across_nodes == "plane") flags.plane = parse_int(words.back()).value_or(1);
-  if (across_nodes != "arbitrary") return;
-  const auto file = environment("SLURM_HOSTFILE");
-  flags.arbitrary = file && !srun::is_set("nodelist") ? "SLURM_HOSTFILE=" + *file : "-m arbitrary";
-}
-
-std::string binding_asked_for() {
-  // Having checked the option, srun keeps only the list of map_cpu or mask_cpu, and nothing of "none".
-  const auto words = split(lower(text_of("cpu-bind")), ",");
-  if (srun::is_set("cpu-bind") && words.empty()) return "none";
-  for (const auto& word : words) {
-    if (!contains(std::array{"v", "verbose", "q", "quiet"}, word)) return word;
-  }
-  const std::string hint = lower(text_of("hint"));
-  if (hint.ends_with("_bound")) return "cores";
-  return hint.empty() ? site::default_binding() : "threads";
-}
-
-void read_nodes(SrunFlags& flags, const InheritedNodeCount& inherited) {
-  const auto range = split(text_of("nodes"), "-");
-  const int least = range.empty() ? 0 : parse_int(range.front()).value_or(0);
-  if (srun::is_typed('N')) {
-    flags.min_nodes = least;
-    flags.max_nodes = std::max(least, parse_int(range.back()).value_or(0));
-  } else {
-    // Under -m pack, srun has made a range of it.
-    flags.inherited_nodes = range.empty() ? inherited.count() : parse_int(range.back()).value_or(0);
-    flags.nodes_set_aside = inherited.count() > 0;
-  }
-  // SLURM_HOSTFILE and -F fill in the list without setting the option.
-  std::string list = srun::raw_value("nodelist");
-  if (list.empty() && !flags.arbitrary.empty()) list = environment("SLURM_ARBITRARY_NODELIST").value_or("");
-  flags.node_list = expand_hosts(list);
-  flags.least_nodes = least;
-  if (flags.nodes_set_aside) {
-    const int listed = release::kListRaisesLeastNodes ? length(flags.node_list) : 0;
-    flags.least_nodes = flags.packs ? std::max(listed, 1) : inherited.count();
-  }
-  flags.excluded = expand_hosts(text_of("exclude"));
-  flags.relative = count_of("relative");
-  flags.constraint = text_of("constraint");
-}
-
-}  // namespace
 
 void refuse_async() {
   if (!srun::is_set("async")) return;
@@ -208,7 +27,7 @@ bool is_mpi_daemon() {
 void name_nodes_of_mpi_daemons() {
   if (!is_mpi_daemon() || !srun::raw_value("nodelist").empty()) return;
   const std::string known = environment("SLURM_NODELIST").value_or("");
-  if (count_of("ntasks") == length(expand_hosts(known)) && !known.empty()) srun::set("nodelist", known);
+  if (srun::count("ntasks") == length(expand_hosts(known)) && !known.empty()) srun::set("nodelist", known);
 }
 
 bool is_persistent_daemon() {
@@ -223,7 +42,7 @@ std::string command_hash() {
 
 std::optional<int> patience() {
   // To srun, 1 means not to wait at all, and 0 means no limit.
-  const int seconds = count_of("immediate");
+  const int seconds = srun::count("immediate");
   if (seconds == 0) return std::nullopt;
   return seconds == 1 ? 0 : seconds;
 }
@@ -244,34 +63,17 @@ std::string same_under_salloc(const std::string& node) {
 
 void InheritedNodeCount::set_aside() {
   if (!enclosing_job() || !srun::is_set("nodes") || srun::is_typed('N')) return;
-  count_ = parse_int(split(text_of("nodes"), "-").at(0)).value_or(0);
+  count_ = parse_int(split(srun::text("nodes"), "-").at(0)).value_or(0);
   srun::reset("nodes");
 }
 
 void InheritedNodeCount::put_back() const {
   if (count_ == 0 || srun::is_typed('N')) return;
-  const int tasks = srun::is_set("multi-prog") ? derived_count("ntasks") : count_of("ntasks");
+  const int tasks =
+      srun::is_set("multi-prog") ? parse_int(srun::raw_value("ntasks")).value_or(0) : srun::count("ntasks");
   // srun has derived a task count from the missing node count, and now has to do that again.
   if (tasks == 0) srun::reset("ntasks");
   srun::set("nodes", std::to_string(tasks > 0 ? std::min(tasks, count_) : count_));
-}
-
-SrunFlags read_flags(const InheritedNodeCount& inherited) {
-  SrunFlags flags;
-  flags.name = srun::is_typed('J') ? text_of("job-name") : program_name();
-  flags.command = command_hash();
-  read_task_count(flags);
-  read_distribution(flags);
-  read_nodes(flags, inherited);
-  read_demand(flags);
-  read_tasks_for_each_node(flags);
-  flags.sizing = sizing_options();
-  flags.cpu_bind = binding_asked_for();
-  flags.nice = parse_int(text_of("nice")).value_or(0);
-  flags.minutes = parse_minutes(text_of("time"));
-  flags.persistent = is_persistent_daemon();
-  flags.node_hint = environment("SLURMD_NODENAME").value_or("");
-  return flags;
 }
 
 }  // namespace steplace

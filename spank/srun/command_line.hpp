@@ -5,10 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "common/request/srun_flags.hpp"
 #include "spank/srun/component.hpp"
 
 namespace steplace {
+
+/// Without its folder.
+std::string program_name();
 
 void refuse_async();
 
@@ -42,7 +44,5 @@ class InheritedNodeCount {
  private:
   int count_ = 0;
 };
-
-SrunFlags read_flags(const InheritedNodeCount& inherited);
 
 }  // namespace steplace

@@ -14,6 +14,7 @@
 #include "common/slurm/leaked_step.hpp"
 #include "common/slurm/srun_options.hpp"
 #include "spank/spank.hpp"
+#include "spank/srun/read_flags.hpp"
 
 namespace steplace {
 namespace {

@@ -47,8 +47,10 @@ void ask_for_all_cpus() {
   if (!per_task.empty()) srun::set("tres-per-task", join(per_task, ","));
 }
 
-void ask_for_gpus_by_node(int gpus, int nodes) {
-  if (srun::is_set("gpus-per-node") || srun::is_set("gpus-per-task")) return;
+void ask_for_gpus_by_node(const SrunFlags& flags, int nodes) {
+  const int gpus = flags.gpus;
+  if (srun::is_set("gpus-per-node") && gpus < std::int64_t{flags.gpus_per_node} * nodes) srun::reset("gpus");
+  if (gpus == 0 || srun::is_set("gpus-per-node") || srun::is_set("gpus-per-task")) return;
   const std::string total = srun::raw_value("gpus");
   if (gpus % nodes != 0 || contains(total, ',')) {
     fail("--gpus={} cannot be shared out evenly over {} nodes that other steps use too; give --gpus-per-node",
@@ -61,7 +63,11 @@ void ask_for_gpus_by_node(int gpus, int nodes) {
 }  // namespace
 
 Steering::Steering(const Application& application, Grant grant, bool has_node_half)
-    : application_(&application), grant_(std::move(grant)), has_node_half_(has_node_half) {
+    : application_(&application),
+      grant_(std::move(grant)),
+      has_node_half_(has_node_half),
+      total_gpus_(srun::raw_value("gpus")),
+      had_gpus_per_node_(srun::is_set("gpus-per-node")) {
   if (has_node_half || !application.options().any()) return;
   check_without_node_half(wanted_binder(), needs_arbitrary());
 }
@@ -72,9 +78,11 @@ bool Steering::overlaps() const {
   return grant_.step.overlaps() || (grant_.step.request.exclusive && !has_gpus_to_share_out());
 }
 
-/// Under --overlap, Slurm 22.05 silently gives a step of several nodes fewer GPUs than --gpus asks for.
+/// Under --overlap, Slurm 22.05 silently gives a step of several nodes fewer GPUs than its total, and 23.02
+/// may refuse it. The total is that of --gpus, or follows from --ntasks-per-gpu.
 bool Steering::has_gpus_to_share_out() const {
-  return application_->flags().gpus > 0 && grant_.map.size() > 1 && !application_->flags().demand.overlap;
+  const SrunFlags& flags = application_->flags();
+  return (flags.gpus > 0 || flags.demand.tasks_per_gpu > 0) && grant_.map.size() > 1 && !flags.demand.overlap;
 }
 
 bool Steering::promises_map() const {
@@ -84,6 +92,7 @@ bool Steering::promises_map() const {
 bool Steering::needs_arbitrary() const {
   const SrunFlags& flags = application_->flags();
   const RankMap& map = grant_.step.progress.map;
+  const int plane = grant_.step.request.wish.plane;
   if (!flags.arbitrary.empty()) return true;
   if (shares(map).size() == 1) return false;
   // Such a step may be created without its -c, and Slurm would then not know a node's room.
@@ -92,27 +101,30 @@ bool Steering::needs_arbitrary() const {
   if (!(application_->options().steers() || hides_its_size) || task_count(map) > kMostArbitraryRanks)
     return false;
   const bool is_even = task_count(map) % length(shares(map)) == 0;
-  if (release::kMayLayOutByTopology && flags.plane == 0 && (promises_map() || !is_even)) return true;
-  if (flags.packs || flags.plane > 1) {
+  // No call tells a user whether the job's partition has a topology.
+  if (release::kMayLayOutByTopology && plane == 0 && (promises_map() || !is_even)) return true;
+  if (flags.packs || plane > 1) {
     // Slurm would fill a node past the limits that it does not count.
     const Demand& demand = grant_.step.request.demand;
     return promises_map() || hides_its_size || demand.tasks_per_node > 0 || demand.tasks_per_socket > 0 ||
            demand.tasks_per_core > 0 || demand.tasks_per_gpu > 0;
   }
   // Left to itself, Slurm overfills the small nodes of an uneven allocation.
-  return !is_slurm_layout(map, flags.plane);
+  return !is_slurm_layout(map, plane);
 }
 
 /// What plain srun would tell the nodes. Its default goes by the node count that it asks for, which we
 /// change.
 std::string Steering::distribution() const {
   const SrunFlags& flags = application_->flags();
-  const bool has_only_flag = flags.distribution == "pack" || flags.distribution == "nopack";
-  if (flags.takes_no_memory || !(flags.distribution.empty() || has_only_flag)) return flags.distribution;
+  if (flags.takes_no_memory || flags.names_layout) return flags.distribution;
   const int tasks = task_count(grant_.step.progress.map);
-  const bool is_cyclic =
+  // The controller makes that count, after srun has chosen its default.
+  const bool is_uncounted = is_counted_by_cpus(flags) && !flags.counting.cpus_of_whole_job;
+  const bool is_one_a_node =
       tasks <= std::min(length(shares(grant_.step.progress.map)), plain_least_nodes(flags, tasks));
-  return (is_cyclic ? "cyclic" : "block") + (has_only_flag ? "," + flags.distribution : "");
+  const bool is_cyclic = grant_.step.request.wish.plane == 1 || (is_one_a_node && !is_uncounted);
+  return (is_cyclic ? "cyclic" : "block") + (flags.distribution.empty() ? "" : "," + flags.distribution);
 }
 
 void Steering::check_layout(const NamedMap& map) const {
@@ -131,10 +143,10 @@ bool Steering::srun_keeps_task_count() const {
   const int nodes = length(shares(map));
   // srun is past its check for this, and a step with more nodes than tasks crashes the controller of 22.05.
   if (parse_int(srun::raw_value("ntasks")).value_or(0) < nodes) return false;
+  // It may yet count again, over the number that it has from the file.
+  if (flags.programs) return false;
   if (flags.tasks > 0) return flags.tasks == task_count(map);
-  if (flags.tasks_for_each_node == 0 && !flags.has_cpus_per_task && task_count(map) == nodes) return true;
-  const int sruns_nodes = flags.min_nodes > 0 ? flags.max_nodes : flags.inherited_nodes;
-  return !application_->options().steers() && !flags.nodes_set_aside && nodes == sruns_nodes;
+  return flags.tasks_for_each_node == 0 && !flags.has_cpus_per_task && task_count(map) == nodes;
 }
 
 bool Steering::is_exact() const {
@@ -186,9 +198,7 @@ void Steering::before_creation() const {
   if (task_count(map) != length(shares(map)) * application_->flags().demand.tasks_per_node)
     srun::reset("ntasks-per-node");
   if (overlaps()) srun::set_flag("overlap");
-  if (overlaps() && has_gpus_to_share_out()) {
-    ask_for_gpus_by_node(application_->flags().gpus, length(shares(map)));
-  }
+  if (overlaps() && has_gpus_to_share_out()) ask_for_gpus_by_node(application_->flags(), length(shares(map)));
   if (takes_all_cpus()) ask_for_all_cpus();
 }
 
@@ -222,6 +232,10 @@ void Steering::before_launch(Orders& orders, bool is_whole_step) const {
     if (!flags.arbitrary.empty()) unset.insert(unset.end(), {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE"});
   }
 
+  if (!srun::is_set("gpus") && !total_gpus_.empty()) {
+    orders.variables_to_set["SLURM_GPUS"] = total_gpus_;
+    if (!had_gpus_per_node_) orders.variables_to_unset.emplace_back("SLURM_GPUS_PER_NODE");
+  }
   if (takes_all_cpus() && flags.has_cpus_per_task) {
     srun::set("cpus-per-task", std::to_string(flags.demand.cpus_per_task));
     orders.variables_to_set["SLURM_CPUS_PER_TASK"] = std::to_string(flags.demand.cpus_per_task);

@@ -42,6 +42,9 @@ class Steering {
   const Application* application_;
   Grant grant_;
   bool has_node_half_;
+  /// --gpus, as it was before any steering.
+  std::string total_gpus_;
+  bool had_gpus_per_node_;
 };
 
 }  // namespace steplace

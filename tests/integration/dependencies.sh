@@ -158,14 +158,17 @@ test_number_that_is_an_id_and_a_name() {
 
 test_step_that_lost_its_tasks_has_not_succeeded() {
   if has_step_manager; then skip "a step manager does not end a step whose node is set down"; fi
-  in_job -N3 -- --no-kill
+  in_job -N3 --conf MessageTimeout=2 -- --no-kill
   srun -J earlier --node-exclusive -n1 -w n3 true
   hold producer --node-exclusive -n1 -w n3
   # The node must not tell srun of the task's death, as one that has really failed would not.
-  pkill -STOP -f '^slurmstepd: \[1\.1\]'
+  local stepd
+  stepd=$(pgrep -f '^slurmstepd: \[1\.1\]')
+  kill -STOP "$stepd"
   scontrol update NodeName=n3 State=DOWN Reason=test
   await grep -qs "Node failure" producer.err
   await is_gone "${SRUN_PID[producer]}"
+  kill -CONT "$stepd"
   expect_refusal "step 1.1 \(producer\) (lost its srun or a node|failed)" --quiet --after-step=ok:producer -n1
   srun --after-step=ok:earlier -n1 true
 }

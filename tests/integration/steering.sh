@@ -9,8 +9,8 @@ shares() {
   map_of "$@" | xargs -n1 | uniq -c | awk '{print $1}' | xargs
 }
 
-needs_slurm_since() {
-  [[ ! $(srun --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1) < $1 ]] || skip "this takes Slurm $1"
+is_slurm_since() {
+  [[ ! $(ask srun --version | grep -oE '[0-9]+\.[0-9]+') < $1 ]]
 }
 
 test_multi_prog_runs_all_of_its_ranks() {
@@ -32,6 +32,15 @@ test_multi_prog_runs_all_of_its_ranks() {
   expect_equal 5 "$(count --placement=file:five)"
 }
 
+test_multi_prog_with_the_jobs_tasks_per_node() {
+  in_job -N4 --cpus 8 -- --ntasks-per-node=2
+  printf '0 echo first\n1-2 echo other\n* echo rest\n' >programs
+  for nodes in 2 1-2 2-8; do
+    plain=$(without_plugin srun -N$nodes --multi-prog programs | wc -l)
+    expect_equal "$nodes $plain" "$nodes $(srun --node-exclusive -N$nodes --multi-prog programs | wc -l)"
+  done
+}
+
 test_tasks_per_gpu() {
   in_job -N4 --cpus 8 --gpus 4 -- --gres=gpu:4
   expect_equal 4 "$(shares --node-exclusive -N1 --gres=gpu:2 --ntasks-per-gpu=2)"
@@ -40,9 +49,22 @@ test_tasks_per_gpu() {
   expect_equal "6 4" "$(shares --node-exclusive -n10 --gpus=5 --ntasks-per-gpu=2)"
 }
 
+test_gpu_total_in_a_job_with_gpus_per_node() {
+  in_job -N4 --cpus 8 --gpus 2 -- --gpus-per-node=2
+  local compared=0 task=(--label printenv CUDA_VISIBLE_DEVICES)
+  for line in "--share-with=any -n12 --gpus=2" "--node-exclusive -N4 -n8 --gres=none --ntasks-per-gpu=2"; do
+    read -ra words <<<"$line"
+    without_plugin srun --immediate "${words[@]:1}" "${task[@]}" >plain || continue
+    srun "${words[@]}" "${task[@]}" >steered
+    expect_equal "$(sort plain)" "$(sort steered)"
+    compared=$((compared + 1))
+  done
+  ((compared > 0)) || skip "this release of srun refuses these lines without the plugin too"
+}
+
 test_cpus_from_tres_per_task() {
-  needs_slurm_since 23.11
   in_job -N4 --cpus 8
+  is_slurm_since 23.11 || skip "--tres-per-task sets no CPUs before Slurm 23.11"
   local four=cpu=4
   [[ $(srun --version) != *" 23.11."* ]] || four=cpu:4
   expect_equal "2 2" "$(shares --node-exclusive -n4 --tres-per-task=$four)"
@@ -72,16 +94,24 @@ test_jobs_tasks_per_node_gives_way_as_under_plain_srun() {
 test_site_that_packs_keeps_sruns_count() {
   in_job -N4 --cpus 4 --conf SelectTypeParameters=CR_Core,CR_Pack_Nodes
   local plain
-  plain=$(without_plugin shares --ntasks-per-node=2)
-  expect_equal "$plain" "$(shares --ntasks-per-node=2 --queue-lane=a)"
+  plain=$(without_plugin srun --ntasks-per-node=2 hostname | wc -l)
+  expect_equal "$plain" "$(srun --ntasks-per-node=2 --queue-lane=a hostname | wc -l)"
   hold x --node-exclusive -n1
   launch plain --ntasks-per-node=2
   finish x plain
-  expect_equal "$plain" "$(nodes_of plain | xargs -n1 | uniq -c | awk '{print $1}' | xargs)"
+  expect_equal "$plain" "$(nodes_of plain | wc -w)"
 }
 
 test_topology_does_not_reorder_ranks() {
-  in_job -N4 --conf TopologyPlugin=topology/tree
+  in_sandbox -N4 --conf TopologyPlugin=topology/tree
+  if [[ -z ${SLURM_JOB_ID:-} ]]; then
+    stop_controller
+    printf 'SwitchName=%s\n' 'even Nodes=n2,n4' 'odd Nodes=n1,n3' 'top Switches=even,odd' >"$STEPLACE_SANDBOX/topology.conf"
+    start_controller
+  fi
+  in_job -N4
+  # Only from 26.05 on does the topology order plain srun's ranks.
+  if is_slurm_since 26.05; then expect_equal "n2 n2 n1 n1" "$(without_plugin map_of -N2 -n4 -w n1,n2)"; fi
   expect_equal "n1 n1 n2 n2" "$(map_of -N2 -n4 -w n1,n2 --rank0=n1)"
   expect_equal "n1 n1 n2 n3 n4" "$(map_of -n5 --node-order=n1)"
 }

@@ -4,8 +4,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/lists.hpp"
@@ -121,17 +119,6 @@ std::string plugstack_conf(const SandboxOptions& options) {
                    join(options.plugin_arguments, " "));
 }
 
-/// For those who add topology/tree. The even nodes' switch comes first, so that the topology has an order of
-/// its own.
-std::string topology_conf(const Configuration& configuration) {
-  std::array<std::vector<std::string>, 2> leaves;
-  for (int at = 0; at < length(configuration.nodes); ++at)
-    leaves.at((at + 1) % 2).push_back(configuration.nodes[at].name);
-  if (leaves[0].empty()) return formatted("SwitchName=odd Nodes={}\n", leaves[1].at(0));
-  return formatted("SwitchName=even Nodes={}\nSwitchName=odd Nodes={}\nSwitchName=top Switches=even,odd\n",
-                   join(leaves[0], ","), join(leaves[1], ","));
-}
-
 }  // namespace
 
 std::string sandbox_path(const std::string& name) {
@@ -163,7 +150,8 @@ Configuration configure(const SandboxOptions& options, const std::string& plugin
   files["hosts"] = hosts;
   files["slurm.conf"] = slurm_conf(options, configuration);
   files["plugstack.conf"] = plugstack_conf(options);
-  files["topology.conf"] = topology_conf(configuration);
+  // For those who add topology/tree.
+  files["topology.conf"] = formatted("SwitchName=all Nodes=n[1-{}]\n", options.nodes);
   // Slurm splits the plugstack line at spaces, which the plugin's own path may have.
   configuration.links["steplace.so"] = plugin;
   // Before 24.05 cgroups cannot be switched off, but v1 is not touched unless a plugin uses it.

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/request/srun_flags.hpp"
+#include "spank/srun/command_line.hpp"
+
+namespace steplace {
+
+/// What Slurm's own options say of the step, once srun has checked them.
+SrunFlags read_flags(const InheritedNodeCount& inherited);
+
+}  // namespace steplace
