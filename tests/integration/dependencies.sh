@@ -83,6 +83,7 @@ test_dependant_waits_for_all_that_xargs_feeds() {
 
 test_dependant_waits_for_all_that_parallel_feeds() {
   in_job -N4
+  # shellcheck disable=SC2317 # It is called by name.
   feed() { seq 8 | parallel --will-cite --quote -j2 srun --quiet --node-exclusive -n1 -J sim "$@"; }
   expect_dependant_to_wait_for feed
 }
