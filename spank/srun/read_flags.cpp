@@ -50,7 +50,8 @@ void read_gres(SrunFlags& flags) {
   Demand& demand = flags.demand;
   const auto gres = srun::is_set("gres") ? srun::value("gres") : environment("SLURM_STEP_GRES");
   demand.gres_per_node = parse_gres(gres.value_or(""));
-  merge(demand.gres_per_node, gpus_of("gpus-per-node"));
+  // srun drops the job's --gpus-per-node for a step that asks for none.
+  if (lower(gres.value_or("")) != "none") merge(demand.gres_per_node, gpus_of("gpus-per-node"));
   flags.gpus_per_node = gpus_in(demand.gres_per_node);
   merge(demand.gres_per_node, gpus_of("gpus-per-socket"));
   demand.gres_per_task = parse_gres(srun::raw_value("tres-per-task"));
