@@ -107,6 +107,14 @@ std::string cause_to_start_over(const State& state, const Step& step, const Depa
   return inquest.controller_is_back ? "the controller was away" : "";
 }
 
+/// A step that another srun has entered for us lacks it.
+void record_command(Changes& changes, const Step& step, const std::string& command) {
+  if (!step.request.command.empty() || step.progress.id == kUnknown) return;
+  Request request = step.request;
+  request.command = command;
+  arrive(changes, std::move(request));
+}
+
 }  // namespace
 
 std::string depart(Ledger& ledger, const Departure& departure) {
@@ -119,11 +127,7 @@ std::string depart(Ledger& ledger, const Departure& departure) {
   ledger.update([&](Changes& changes) {
     const Step* mine = ledger.own_step(changes.state());
     if (mine == nullptr) return;
-    if (mine->request.command.empty() && mine->progress.id != kUnknown) {
-      Request request = mine->request;
-      request.command = departure.command;
-      arrive(changes, std::move(request));
-    }
+    record_command(changes, *mine, departure.command);
     const bool may_exist = mine->progress.phase == Phase::starting || mine->progress.phase == Phase::running;
     if (departure.job_goes_on && status != 0 && may_exist) {
       in_doubt = *mine;

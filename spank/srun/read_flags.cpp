@@ -81,8 +81,8 @@ void read_demand(SrunFlags& flags) {
   flags.tasks_per_node_typed = typed > 0 && (demand.tasks_per_node > 0 || flags.nodes_set_aside);
   if (demand.tasks_per_node == 0) demand.tasks_per_node = typed;
   if (!flags.has_cpus_per_task) demand.cpus_per_gpu = srun::count("cpus-per-gpu");
-  demand.all_cpus = !flags.has_cpus_per_task && srun::raw_value("exact") != "set" &&
-                    !(release::kCpusPerGpuIsExact && demand.cpus_per_gpu > 0);
+  const bool has_cpus_by_gpu = demand.cpus_per_gpu > 0 && release::kCpusPerGpuIsExact;
+  demand.all_cpus = !flags.has_cpus_per_task && srun::raw_value("exact") != "set" && !has_cpus_by_gpu;
   demand.overlap = srun::is_set("overlap") || srun::is_set("external-launcher");
   if (site::tracks_memory()) {
     demand.memory_per_node = parse_megabytes(srun::text("mem"));

@@ -100,9 +100,10 @@ bool Steering::needs_arbitrary() const {
       is_exact() && (grant_.step.progress.crowds_in || grant_.step.request.demand.forced);
   if (!(application_->options().steers() || hides_its_size) || task_count(map) > kMostArbitraryRanks)
     return false;
-  const bool is_even = task_count(map) % length(shares(map)) == 0;
   // No call tells a user whether the job's partition has a topology.
-  if (release::kMayLayOutByTopology && plane == 0 && (promises_map() || !is_even)) return true;
+  if (release::kMayLayOutByTopology && plane == 0 &&
+      (promises_map() || task_count(map) % length(shares(map)) != 0))
+    return true;
   if (flags.packs || plane > 1) {
     // Slurm would fill a node past the limits that it does not count.
     const Demand& demand = grant_.step.request.demand;
