@@ -186,6 +186,10 @@ void overcommit(Request& request, const Allocation& allocation) {
   if (wish.tasks > demand.tasks_per_node * length(allocation.nodes)) demand.tasks_per_node = 0;
   // The map of `like:` may not be known yet.
   if (wish.tasks == 0 && wish.map.empty()) demand.crowding = kMostTasksPerNode;
+  // Plain srun does not pass over a node that is too small for one task.
+  const auto is_small = [&](const Node& node) { return node.resources.cpus < demand.cpus_per_task; };
+  if (wish.rule == Rule::widest && any_of(allocation.nodes, is_small))
+    demand.crowding = std::max(demand.crowding, 2);
   while (demand.crowding < kMostTasksPerNode && !node_count(wish, idle_offers(allocation, demand, wish))) {
     demand.crowding += 1 + demand.crowding / 8;
   }
@@ -218,6 +222,7 @@ void check_map(const Options& options, const SrunFlags& flags, const RankMap& ma
   if (map.empty()) return;
   const int tasks = task_count(map);
   if (!options.placement_source.empty()) check_program_ranks(flags, tasks, options.placing_option);
+  if (!flags.arbitrary.empty()) check_program_ranks(flags, tasks, flags.arbitrary);
   if (tasks <= kMostArbitraryRanks || options.placing_option.empty() || is_slurm_layout(map, flags.plane))
     return;
   fail(

@@ -84,6 +84,9 @@ struct SrunFlags {
   bool persistent = false;
   /// The options that say how large the step is, for messages: "--ntasks=9".
   std::vector<std::string> sizing;
+
+  /// To pack, srun makes a range of an inherited node count.
+  [[nodiscard]] bool has_node_range() const { return min_nodes < max_nodes || (packs && min_nodes == 0); }
 };
 
 }  // namespace steplace

@@ -55,8 +55,7 @@ ProgramRanks parse_program_ranks(const std::string& text) {
 int plain_task_count(const SrunFlags& flags, const Wish& wish, const Offers& offers, int unexcluded) {
   const auto rooms = rooms_of(offers);
   // For a range, srun counts on all nodes that -x leaves, whether or not the step can use them.
-  const int usable =
-      flags.min_nodes < flags.max_nodes && !flags.has_cpus_per_task ? unexcluded : length(rooms);
+  const int usable = flags.has_node_range() && !flags.has_cpus_per_task ? unexcluded : length(rooms);
   const int nodes = std::max(wish.max_nodes > 0 ? std::min(wish.max_nodes, usable) : usable, wish.min_nodes);
   if (flags.tasks > 0) return flags.tasks;
   return std::max(tasks_on(nodes, flags, rooms), flags.programs ? flags.programs->named : 0);

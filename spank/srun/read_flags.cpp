@@ -114,7 +114,7 @@ void read_tasks_for_each_node(SrunFlags& flags) {
   const int cores =
       clamped(std::int64_t{derived_count("sockets-per-node")} * derived_count("cores-per-socket"));
   flags.tasks_for_each_node = flags.demand.tasks_per_node;
-  if (flags.tasks_for_each_node == 0 && flags.min_nodes == flags.max_nodes && !flags.packs) {
+  if (flags.tasks_for_each_node == 0 && !flags.has_node_range()) {
     flags.tasks_for_each_node = clamped(std::int64_t{cores} * flags.demand.threads_per_core);
   }
   flags.counting = {release::kCountsTasksOnLeastNodes, release::kCountsCpusOfWholeJob,

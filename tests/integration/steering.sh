@@ -41,6 +41,18 @@ test_multi_prog_with_the_jobs_tasks_per_node() {
   done
 }
 
+test_arbitrary_list_leaves_out_no_program() {
+  in_job -N4
+  printf '0 echo first\n1-3 echo other\n' >programs
+  expect_error "-m arbitrary has 2 ranks, but the file of --multi-prog names 4" \
+    srun --queue-lane=a -m arbitrary -w n1,n3 --multi-prog programs
+}
+
+test_overcommit_uses_a_node_too_small_for_a_task() {
+  in_job -N4 --cpus 2,8,4,4
+  expect_equal "1 1 1 1" "$(shares --node-order=n3,n2 -n4 -c4 --overcommit)"
+}
+
 test_tasks_per_gpu() {
   in_job -N4 --cpus 8 --gpus 4 -- --gres=gpu:4
   expect_equal 4 "$(shares --node-exclusive -N1 --gres=gpu:2 --ntasks-per-gpu=2)"
