@@ -54,8 +54,10 @@ ProgramRanks parse_program_ranks(const std::string& text) {
 
 int plain_task_count(const SrunFlags& flags, const Wish& wish, const Offers& offers, int unexcluded) {
   const auto rooms = rooms_of(offers);
-  // For a range, srun counts on all nodes that -x leaves, whether or not the step can use them.
-  const int usable = flags.has_node_range() && !flags.has_cpus_per_task ? unexcluded : length(rooms);
+  // For a range or under --overcommit, srun counts on all nodes that -x leaves, whether or not they have
+  // room.
+  const bool counts_all = flags.has_cpus_per_task ? flags.overcommit : flags.has_node_range();
+  const int usable = counts_all ? unexcluded : length(rooms);
   const int nodes = std::max(wish.max_nodes > 0 ? std::min(wish.max_nodes, usable) : usable, wish.min_nodes);
   if (flags.tasks > 0) return flags.tasks;
   return std::max(tasks_on(nodes, flags, rooms), flags.programs ? flags.programs->named : 0);

@@ -54,6 +54,9 @@ inline constexpr bool kCountsCpusOfWholeJob = !STEPLACE_SLURM_SINCE(24, 5);
 /// Whether --ntasks-per-gpu counts the GPUs of --gres on each node. Before, it counts them once.
 inline constexpr bool kCountsGpusOfEachNode = STEPLACE_SLURM_SINCE(23, 11);
 
+/// Whether srun tells the tasks of its GPU options.
+inline constexpr bool kExportsGpuOptions = STEPLACE_SLURM_SINCE(23, 2);
+
 /// Whether --cpus-per-gpu implies --exact.
 inline constexpr bool kCpusPerGpuIsExact = STEPLACE_SLURM_SINCE(23, 11);
 

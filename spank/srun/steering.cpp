@@ -233,7 +233,7 @@ void Steering::before_launch(Orders& orders, bool is_whole_step) const {
     if (!flags.arbitrary.empty()) unset.insert(unset.end(), {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE"});
   }
 
-  if (!srun::is_set("gpus") && !total_gpus_.empty()) {
+  if (!srun::is_set("gpus") && !total_gpus_.empty() && release::kExportsGpuOptions) {
     orders.variables_to_set["SLURM_GPUS"] = total_gpus_;
     if (!had_gpus_per_node_) orders.variables_to_unset.emplace_back("SLURM_GPUS_PER_NODE");
   }

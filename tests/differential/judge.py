@@ -33,7 +33,8 @@ def broken_limits(shape: Shape, line: Line, outcome: Outcome) -> Iterator[str]:
     derived = re.findall(r"cpu[:=](\d+)", outcome.tasks[0].variables.get("SLURM_TRES_PER_TASK", ""))
     cpus_per_task = max([line.count("cpus-per-task"), 1, *map(int, derived)])
     # srun ignores --hint beside any of these.
-    is_hinted = line.has("hint") and not {"cpu-bind", "ntasks-per-core", "extra-node-info"} & line.options.keys()
+    rivals = {"cpu-bind", "ntasks-per-core", "threads-per-core", "extra-node-info"}
+    is_hinted = line.has("hint") and not rivals & line.options.keys()
     one_thread = line.count("threads-per-core") == 1 or is_hinted
     for node, tasks in outcome.shares.items():
         cpus = shape.cpus_on(node) // (shape.threads if one_thread else 1)

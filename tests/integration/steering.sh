@@ -51,6 +51,7 @@ test_arbitrary_list_leaves_out_no_program() {
 test_overcommit_uses_a_node_too_small_for_a_task() {
   in_job -N4 --cpus 2,8,4,4
   expect_equal "1 1 1 1" "$(shares --node-order=n3,n2 -n4 -c4 --overcommit)"
+  expect_equal 4 "$(ask srun --rank0=most-cpus -c9 --overcommit hostname | wc -l)"
 }
 
 test_tasks_per_gpu() {
@@ -72,6 +73,12 @@ test_gpu_total_in_a_job_with_gpus_per_node() {
     compared=$((compared + 1))
   done
   ((compared > 0)) || skip "this release of srun refuses these lines without the plugin too"
+}
+
+test_shared_out_gpus_leave_the_variables_of_plain_srun() {
+  in_job -N2 --gpus 2 -- --gres=gpu:2
+  variables() { ask srun -N2 --gpus=2 "$@" printenv | sed -n '/^SLURM_GPUS\(_PER_NODE\)\?=/p' | sort; }
+  expect_equal "$(without_plugin variables)" "$(variables --share-with=any)"
 }
 
 test_cpus_from_tres_per_task() {
