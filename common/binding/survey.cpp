@@ -7,6 +7,7 @@
 #include "common/base/text.hpp"
 #include "common/binding/markers.hpp"
 #include "common/request/launchers.hpp"
+#include "common/slurm/probe_step.hpp"
 
 namespace steplace {
 namespace {
@@ -112,12 +113,15 @@ class Survey {
   }
 
   void visit_step(const ProcessEntry& daemon) {
-    const auto id = step_of_title(proc_->title(daemon.pid));
+    const std::string title = proc_->title(daemon.pid);
+    const auto id = step_of_title(title);
     for (const ProcessEntry* task : children_of(daemon.pid)) {
-      if (id) {
-        visit_task(*task, {id->job, id->step});
-      } else {
+      if (!id) {
         visit_outside(*task);
+      } else if (const auto own_title = proc_->title(task->pid); !own_title.empty() && own_title != title) {
+        // Until it has executed its program, a task is a copy of the daemon with the name of one of its
+        // threads.
+        visit_task(*task, {id->job, id->step});
       }
     }
   }
@@ -126,7 +130,7 @@ class Survey {
     const Variables variables = proc_->variables(task.pid);
     const auto node = variables.text("SLURMD_NODENAME");
     if (node ? node != node_ : proc_->is_on_other_node(task.pid)) return;
-    if (variables.text(kHolderMarker)) return;
+    if (variables.text(kHolderMarker) || variables.text(kProbeVariable)) return;
     place.task = task.pid;
     place.is_job_wide = place.step < 0 || is_launch_daemon(task.name);
     if (place.step < 0) return visit_script(task, place);

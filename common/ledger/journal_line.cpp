@@ -51,7 +51,7 @@ bool is_sound(const Request& request) {
   const Wish& wish = request.wish;
   return are_within(0, INT32_MAX,
                     {wish.plane, wish.tasks, wish.min_nodes, wish.max_nodes, demand.cpus_per_gpu}) &&
-         wish.group > 0 && demand.cpus_per_task > 0 && are_within(1, kMostCrowding, {demand.crowding}) &&
+         wish.group >= 0 && demand.cpus_per_task > 0 && are_within(1, kMostCrowding, {demand.crowding}) &&
          are_within(0, kVast, {demand.memory_per_node, demand.memory_per_cpu, demand.memory_per_gpu}) &&
          are_within(0, kVast, demand.gres_per_node) && are_within(1, kVast, demand.gres_per_task);
 }

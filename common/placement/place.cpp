@@ -221,15 +221,19 @@ void sort_in_rank_order(Nodes& nodes, const Wish& wish, const Offers& offers) {
 
 std::vector<Run> share_out(const Nodes& nodes, const Wish& wish, const Offers& offers) {
   std::vector<Run> result;
-  const int group = wish.tasks / length(nodes) >= wish.group ? wish.group : 1;
+  const int group = wish.tasks / length(nodes) >= wish.group ? std::max(wish.group, 1) : 1;
   for (const NodeIndex node : nodes) result.push_back({node, std::min(group, offers[node].free)});
   int left = wish.tasks - task_count(result);
+  std::vector<Run*> in_turn;
+  for (Run& share : result) in_turn.push_back(&share);
+  // Slurm hands out a total of GPUs in the job's node order, wherever the tasks are.
+  if (wish.gpus > 0 && wish.group > 0) std::ranges::sort(in_turn, {}, &Run::node);
   // Raise every node to a level, round after round; packing's first level is the top.
   const int step = wish.rule == Rule::pack ? wish.tasks : std::min(std::max(wish.plane, group), wish.tasks);
   for (int level = step; left > 0; level += std::min(step, wish.tasks - level)) {
-    for (Run& share : result) {
-      const int more = std::min(left, std::min(level, offers[share.node].free) - share.tasks);
-      share.tasks += more;
+    for (Run* share : in_turn) {
+      const int more = std::min(left, std::min(level, offers[share->node].free) - share->tasks);
+      share->tasks += more;
       left -= more;
     }
   }

@@ -26,8 +26,8 @@ struct Wish {
   Rule rule = Rule::widest;
   /// See `deal`.
   int plane = 0;
-  /// So many tasks share a GPU, and are kept on one node where that can be done.
-  int group = 1;
+  /// So many tasks share a GPU, and are kept on one node where that can be done. 0 without --ntasks-per-gpu.
+  int group = 0;
   /// GPUs that the step's nodes must have between them.
   int gpus = 0;
   std::vector<NodeIndex> required;

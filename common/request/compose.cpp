@@ -1,6 +1,7 @@
 #include "common/request/compose.hpp"
 
 #include <numeric>
+#include <set>
 
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
@@ -27,12 +28,19 @@ std::vector<NodeIndex> lacking_feature(const Allocation& allocation, const std::
   return length(nodes) == length(allocation.nodes) ? std::vector<NodeIndex>{} : nodes;
 }
 
+std::vector<NodeIndex> named_by_exclude(const SrunFlags& flags, const NodeFinder& finder) {
+  std::set<NodeIndex> nodes;
+  for (const auto& name : flags.excluded) {
+    for (const NodeIndex node : finder.matches(name)) nodes.insert(node);
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
 std::vector<NodeIndex> excluded_nodes(const SrunFlags& flags, const Allocation& allocation,
                                       const NodeFinder& finder) {
-  auto nodes =
-      flags.constraint.empty() ? std::vector<NodeIndex>{} : lacking_feature(allocation, flags.constraint);
-  for (const auto& name : flags.excluded) {
-    for (const NodeIndex node : finder.matches(name)) nodes.push_back(node);
+  auto nodes = named_by_exclude(flags, finder);
+  if (!flags.constraint.empty()) {
+    for (const NodeIndex node : lacking_feature(allocation, flags.constraint)) nodes.push_back(node);
   }
   for (NodeIndex node = 0; node < std::min(flags.relative, length(allocation.nodes)); ++node) {
     nodes.push_back(node);
@@ -116,10 +124,8 @@ Demand without_soft_limits(Demand demand, const SrunFlags& flags) {
 void count_tasks(Request& request, const Options& options, const SrunFlags& flags,
                  const Allocation& allocation, const NodeFinder& finder) {
   Wish& wish = request.wish;
-  std::vector<NodeIndex> left_out = allocation.lost_nodes();
-  for (const auto& name : flags.excluded) {
-    for (const NodeIndex node : finder.matches(name)) add_once(left_out, node);
-  }
+  std::vector<NodeIndex> left_out = named_by_exclude(flags, finder);
+  for (const NodeIndex node : allocation.lost_nodes()) add_once(left_out, node);
   Demand counted = without_soft_limits(flags.demand, flags);
   if (is_counted_by_cpus(flags) && is_left_as_is(options, flags)) {
     if (!flags.counting.cpus_of_whole_job && !wish.required.empty() && flags.least_nodes != flags.max_nodes) {
@@ -157,7 +163,7 @@ void count_nodes(Request& request, const Options& options, const SrunFlags& flag
     if (node_count(listed, idle_offers(allocation, request.demand, wish))) wish = listed;
   }
   // Slurm wants a GPU for each node.
-  const bool may_take_fewer = wish.rule == Rule::available && flags.demand.tasks_per_gpu == 0;
+  const bool may_take_fewer = flags.min_nodes < flags.max_nodes && flags.demand.tasks_per_gpu == 0;
   if (wish.gpus > 0 && (flags.gpus_per_node == 0 || may_take_fewer))
     wish.limit_nodes(std::max(wish.gpus, wish.min_nodes));
 }
@@ -257,7 +263,12 @@ void add_wish(Request& request, const Options& options, const SrunFlags& flags, 
     // A map says how many tasks a node gets, whatever the job's default.
     request.demand.tasks_per_node = 0;
     check_map(options, flags, wish.map);
-    const int least = tasks_for_gpus(flags, allocation, length(shares(wish.map)));
+    const int nodes = length(shares(wish.map));
+    if (options.steers() && flags.gpus > 0 && flags.gpus < nodes && flags.gpus_per_node == 0) {
+      fail("the map has {} nodes, and Slurm wants a GPU for each, but --gpus is {}; ask for more GPUs", nodes,
+           flags.gpus);
+    }
+    const int least = tasks_for_gpus(flags, allocation, nodes);
     if (options.steers() && !wish.map.empty() && task_count(wish.map) < least) {
       fail("the map has {}, but --ntasks-per-gpu asks for {}; drop that option, or ask for fewer GPUs",
            counted(task_count(wish.map), "task"), least);

@@ -88,9 +88,9 @@ int tasks_for_gpus(const SrunFlags& flags, const Allocation& allocation, int nod
 
 void count_tasks_by_gpus(Wish& wish, Demand& demand, const SrunFlags& flags, const Allocation& allocation) {
   if (demand.tasks_per_gpu == 0) return;
-  if (!flags.names_gres && flags.tasks % demand.tasks_per_gpu != 0) {
+  if (!flags.names_gres && wish.tasks % demand.tasks_per_gpu != 0) {
     fail("--ntasks-per-gpu={} does not divide the step's {}; ask for a multiple of it", demand.tasks_per_gpu,
-         counted(flags.tasks, "task"));
+         counted(wish.tasks, "task"));
   }
   wish.group = demand.tasks_per_gpu;
   const int per_node = clamped(std::int64_t{gpus_per_node(flags, allocation)} * demand.tasks_per_gpu);

@@ -75,7 +75,10 @@ Steering::Steering(const Application& application, Grant grant, bool has_node_ha
 // An exclusive step overlaps nothing, but says so to Slurm: srun hears of a step's end before the controller
 // does, which would now and then refuse the next step on those nodes and have it ask again.
 bool Steering::overlaps() const {
-  return grant_.step.overlaps() || (grant_.step.request.exclusive && !has_gpus_to_share_out());
+  const Request& request = grant_.step.request;
+  // Under --overlap, Slurm charges --mem-per-gpu twice for GPUs that the step has not named.
+  const bool counts_alike = !has_gpus_to_share_out() && request.demand.memory_per_gpu == 0;
+  return grant_.step.overlaps() || (request.exclusive && counts_alike);
 }
 
 /// Under --overlap, Slurm 22.05 silently gives a step of several nodes fewer GPUs than its total, and 23.02

@@ -17,6 +17,8 @@ DEADLINE = int(os.environ.get("DEADLINE", "60"))
 # The steps beside which a line may be run.
 COMPANY = {
     "holder": ["--node-exclusive", "--nodelist=n1"],
+    # What the holder is to Slurm.
+    "neighbour": ["--overlap", "--nodelist=n1"],
     "hub": ["--overlap", "--track-steps", "--cpus-per-task=1", "--nodelist=n2"],
 }
 
@@ -48,8 +50,6 @@ class Agent:
         self.companion: subprocess.Popen[bytes] | None = None
 
     def keep_company(self, name: str) -> None:
-        if name == self.company:
-            return
         if self.companion is not None:
             self.companion.communicate()
         self.company, self.companion = name, None
@@ -84,10 +84,11 @@ class Agent:
         srun.wait()
         return None
 
-    def run(self, words: list[str], variables: dict[str, str], files: dict[str, str], company: str) -> Outcome | None:
-        self.keep_company(company)
-        if not self.settle():
-            return None
+    def run(self, words: list[str], variables: dict[str, str], files: dict[str, str], company: str) -> Outcome:
+        if company != self.company:
+            self.keep_company(company)
+            if not self.settle():
+                raise RuntimeError("a companion has left its step in Slurm")
         for name, text in files.items():
             Path(name).write_text(text)
         seen = Path("seen")
@@ -100,7 +101,8 @@ class Agent:
         ranks = sorted(int(path.name) for path in seen.iterdir() if path.name.isdigit() and path.stat().st_size)
         step = (seen / "step").read_text() if (seen / "step").exists() else ""
         tasks = [read_task(seen / str(rank)) for rank in ranks]
-        return Outcome(status, Path("errors").read_text(), "".join(re.findall(r" TRES=(\S*)", step)), tasks)
+        tres = "".join(re.findall(r" TRES=(\S*)", step))
+        return Outcome(status, Path("errors").read_text(), tres, tasks, is_leaked=not self.settle())
 
 
 def main() -> None:
@@ -109,8 +111,7 @@ def main() -> None:
     os.chdir(work)
     agent = Agent()
     for request in sys.stdin:
-        outcome = agent.run(**json.loads(request))
-        print(json.dumps(outcome and asdict(outcome)), flush=True)
+        print(json.dumps(asdict(agent.run(**json.loads(request)))), flush=True)
     agent.keep_company("")
 
 

@@ -46,17 +46,12 @@ class Cluster:
         request = {"words": words, "variables": line.variables, "files": files, "company": company}
         print(json.dumps(request), file=agent.stdin, flush=True)
         reply = agent.stdout.readline()
-        if not reply and not self.has_plugin:
+        if not reply:
             # Some lines crash the controller of 22.05.
             self.stop()
             return Outcome(None, "the sandbox has failed", "", [])
         answer = json.loads(reply)
-        if answer is not None:
-            if answer["status"] is None:
-                self.stop()
-            return Outcome(**(answer | {"tasks": [Task(**task) for task in answer["tasks"]]}))
-        if self.has_plugin:
-            raise RuntimeError("the line before this one has left its step in Slurm")
-        # Plain srun leaks its step after some failures.
-        self.stop()
-        return self.run(line, company)
+        outcome = Outcome(**(answer | {"tasks": [Task(**task) for task in answer["tasks"]]}))
+        if outcome.status is None or outcome.is_leaked:
+            self.stop()
+        return outcome

@@ -26,8 +26,8 @@ class Comparison:
         self.cluster = Cluster(shape, has_plugin=True)
         self.counts: Counter[str] = Counter()
 
-    def run_plain(self, line: Line) -> Outcome:
-        return self.oracle.run(line.plus(IMMEDIATE))
+    def run_plain(self, line: Line, company: str = "") -> Outcome:
+        return self.oracle.run(line.plus(IMMEDIATE), company)
 
     def variants_for(self, line: Line, plain: Outcome) -> list[Variant]:
         suited = filter(None, (option(self.shape, line, plain) for option in self.options))

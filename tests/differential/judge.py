@@ -18,6 +18,9 @@ BY_MAP = re.compile(
 OWN_CPUS = re.compile(r"SLURM_(CPUS_ON_NODE|CPU_BIND_.*|TRES_PER_TASK)")
 PLACING = ("rank0", "placement", "node-order")
 
+# Runs a line without the plugin, beside the step that is named.
+RunPlain = Callable[[Line, str], Outcome]
+
 
 class Fault(Exception):
     pass
@@ -49,9 +52,10 @@ def broken_limits(shape: Shape, line: Line, outcome: Outcome) -> Iterator[str]:
             yield "gpus"
         if gpus < tasks * line.count("gpus-per-task"):
             yield "gpus-per-task"
-        if gpus * line.count("cpus-per-gpu") > shape.cpus_on(node):
+        if outcome.gpus_held_on(node) * line.count("cpus-per-gpu") > shape.cpus_on(node):
             yield "cpus-per-gpu"
-        if max(gpus * line.count("mem-per-gpu"), tasks * cpus_per_task * line.count("mem-per-cpu")) > shape.memory:
+        if max(outcome.gpus_held_on(node) * line.count("mem-per-gpu"),
+               tasks * cpus_per_task * line.count("mem-per-cpu")) > shape.memory:
             yield "mem"
     if outcome.gpu_count < min(line.count("gpus"), len(outcome.tasks) if binds_gpus(line) else 99):
         yield "gpus"
@@ -84,13 +88,19 @@ class Judge:
         self.plains_faults = set(broken_limits(shape, line, plain)) if plain.ran else set()
         self.overlaps = "share-with" in variant.extra.options or variant.row == Row.JOIN
 
-    def judge(self, run_plain: Callable[[Line], Outcome]) -> set[Row]:
+    def judge(self, run_plain: RunPlain) -> set[Row]:
         """The rows of the table that the differences fall under. Any other difference raises a Fault."""
-        require(self.ours.status is not None, "it hangs")
+        require(self.ours.status is not None, "it hangs, or crashes Slurm")
+        # Plain srun leaks its step after some failures.
+        require(self.plain.is_leaked or not self.ours.is_leaked, "it leaves its step in Slurm")
         if not self.ours.ran:
             self.judge_failure()
             return self.rows
         faults = set(broken_limits(self.shape, self.line, self.ours)) - self.plains_faults
+        if "Ignoring --ntasks-per-node" in self.ours.errors:
+            faults.discard("ntasks-per-node")
+        if faults and not self.plain.ran and self.is_slurms_own_doing(run_plain):
+            faults.clear()
         require(not faults, f"it breaks {sorted(faults)}")
         require(self.variant.rank0 in ("", self.ours.map[0]), "rank 0 is astray")
         if not self.plain.ran:
@@ -99,11 +109,22 @@ class Judge:
         self.judge_task_count()
         self.judge_shares()
         self.judge_variables()
-        same_map = self.plain if self.ours.map == self.plain.map else run_plain(self.pinned_line())
+        same_map = self.plain if self.ours.map == self.plain.map else run_plain(self.pinned_line(), "")
         # Plain srun takes no map that has fewer ranks than its own --multi-prog file.
         if same_map.ran or len(self.ours.tasks) >= self.line.named_ranks:
             self.judge_resources(same_map)
         return self.rows
+
+    def is_slurms_own_doing(self, run_plain: RunPlain) -> bool:
+        """Whether plain srun, which refuses the line on idle nodes, does just the same once it has ours."""
+        if not self.variant.steers:
+            same = run_plain(self.line, "neighbour")
+        elif self.line.has("overlap"):
+            same = run_plain(self.pinned_line(), "")
+        else:
+            return False
+        return same.ran and [(task.node, task.gpus) for task in same.tasks] == [
+            (task.node, task.gpus) for task in self.ours.tasks]
 
     def judge_failure(self) -> None:
         if not self.plain.ran:

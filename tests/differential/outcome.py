@@ -26,6 +26,8 @@ class Outcome:
     errors: str
     tres: str
     tasks: list[Task]
+    # Whether the controller still has the step after srun's end.
+    is_leaked: bool = False
 
     @property
     def ran(self) -> bool:
@@ -47,6 +49,11 @@ class Outcome:
 
     def gpus_on(self, node: str) -> int:
         return len({gpu for task in self.tasks if task.node == node for gpu in task.gpus})
+
+    def gpus_held_on(self, node: str) -> int:
+        """Also those that no task is bound to."""
+        held = [int(task.variables.get("SLURM_GPUS_ON_NODE", 0)) for task in self.tasks if task.node == node]
+        return max(self.gpus_on(node), *held)
 
     @property
     def gpu_count(self) -> int:

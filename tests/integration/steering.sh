@@ -62,6 +62,23 @@ test_tasks_per_gpu() {
   expect_equal "6 4" "$(shares --node-exclusive -n10 --gpus=5 --ntasks-per-gpu=2)"
 }
 
+test_tasks_go_where_slurm_puts_a_gpu_total() {
+  in_job -N4 --gpus 2 -- --gres=gpu:2
+  expect_equal 6 "$(ask srun -N2-8 -n6 --gpus=6 --ntasks-per-gpu=1 --node-order=n3,n2 \
+    sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES' | sort -u | wc -l)"
+  printf 'n%s\n' 1 2 3 >map
+  expect_error "the map has 3 nodes, .* but --gpus is 2" srun --gpus=2 --placement=file:map true
+}
+
+test_exclusive_step_is_charged_memory_for_each_gpu_once() {
+  in_job -N2 --gpus 2 --conf SelectTypeParameters=CR_Core_Memory -- --gres=gpu:2 --mem=0
+  memory() {
+    ask srun -N1 --gres=none --mem-per-gpu=500 "$@" sh -c 'scontrol -o show step $SLURM_JOB_ID.$SLURM_STEP_ID' |
+      sed -E 's/.*(mem=[^, ]*).*/\1/; /^StepId/s/.*/none/'
+  }
+  expect_equal "$(without_plugin memory)" "$(memory --node-exclusive)"
+}
+
 test_gpu_total_in_a_job_with_gpus_per_node() {
   in_job -N4 --cpus 8 --gpus 2 -- --gpus-per-node=2
   local compared=0 task=(--label printenv CUDA_VISIBLE_DEVICES)

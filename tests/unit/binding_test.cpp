@@ -141,6 +141,9 @@ TEST_F(LargeMachine, FindsRanksUnderLaunchersAndWrappersOnly) {
   // As under hidepid, where slurmstepd is out of sight.
   const int hidden = proc_.add(1, "lone", job + "SLURM_STEP_ID=6 SLURM_PROCID=2 SLURM_TASK_PID=119");
   ASSERT_EQ(hidden, 119);
+  // A task that has yet to execute its program, and a probe that has just done so.
+  proc_.add(proc_.add_step("42.7"), "worker[1]", "", {{"0"}}, "slurmstepd: [42.7]");
+  proc_.add(proc_.add_step("42.8"), "worker[1]", job + "SLURM_STEPLACE_PROBE=1");
 
   std::vector<std::string> found;
   for (const Rank& rank : proc_.ranks()) {
