@@ -32,8 +32,8 @@ int tasks_on(int nodes, const SrunFlags& flags, std::vector<int> rooms) {
     return clamped(std::int64_t{counted} * flags.tasks_for_each_node);
   }
   if (!flags.has_cpus_per_task) return nodes;
-  rooms.resize(nodes, 1);
-  return clamped(std::accumulate(rooms.begin(), rooms.end(), std::int64_t{0}));
+  rooms.resize(nodes);
+  return std::max(nodes, clamped(std::accumulate(rooms.begin(), rooms.end(), std::int64_t{0})));
 }
 
 }  // namespace

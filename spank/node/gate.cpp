@@ -23,6 +23,8 @@ namespace {
 
 constexpr Micros kFirstPause = 100;
 constexpr unsigned kLongestCancelSeconds = 5;
+/// An srun that hears of its step's cancellation stops reading what the tasks have written.
+constexpr std::chrono::milliseconds kHeadStartOfMessage(500);
 
 std::optional<Tenancy> tenancy;
 /// Why the step may not run here; empty if it may.
@@ -81,6 +83,7 @@ void stop_if_turned_away(spank_t spank) {
     // The controller may be away, and a task that lingers could get the node drained.
     std::signal(SIGALRM, SIG_DFL);
     alarm(kLongestCancelSeconds);
+    std::this_thread::sleep_for(kHeadStartOfMessage);
     // In a heterogeneous job this is the first component's id, which stands for all of them.
     const auto job = parse_int(step_variable(spank, "SLURM_JOB_ID").value_or(""));
     controller::kill_step(job.value_or(item<std::uint32_t>(spank, S_JOB_ID)),

@@ -52,6 +52,8 @@ test_overcommit_uses_a_node_too_small_for_a_task() {
   in_job -N4 --cpus 2,8,4,4
   expect_equal "1 1 1 1" "$(shares --node-order=n3,n2 -n4 -c4 --overcommit)"
   expect_equal 4 "$(ask srun --rank0=most-cpus -c9 --overcommit hostname | wc -l)"
+  expect_equal "$(without_plugin ask srun -c4 --overcommit hostname | wc -l)" \
+    "$(ask srun --share-with=any -c4 --overcommit hostname | wc -l)"
 }
 
 test_tasks_per_gpu() {
