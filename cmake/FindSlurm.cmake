@@ -34,5 +34,6 @@ find_package_handle_standard_args(Slurm
 
 add_library(Slurm::headers INTERFACE IMPORTED)
 target_include_directories(Slurm::headers INTERFACE "${Slurm_INCLUDE_DIR}")
-add_library(Slurm::library UNKNOWN IMPORTED)
-set_target_properties(Slurm::library PROPERTIES IMPORTED_LOCATION "${Slurm_LIBRARY}")
+# CMake may put it before the static libraries that call it.
+add_library(Slurm::library INTERFACE IMPORTED)
+target_link_libraries(Slurm::library INTERFACE -Wl,--push-state,--no-as-needed "${Slurm_LIBRARY}" -Wl,--pop-state)

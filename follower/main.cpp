@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdio>
 #include <thread>
 
@@ -11,10 +10,10 @@
 #include "common/base/text.hpp"
 #include "common/binding/choice.hpp"
 #include "common/binding/survey.hpp"
-#include "common/request/launchers.hpp"
-#include "follower/family.hpp"
+#include "common/core/request/launchers.hpp"
+#include "follower/affinity_enforcer.hpp"
+#include "follower/process_tree.hpp"
 #include "follower/recorder.hpp"
-#include "follower/warden.hpp"
 
 namespace steplace {
 namespace {
@@ -32,16 +31,16 @@ constexpr int kMostRounds = 16;
 
 class Follower {
  public:
-  explicit Follower(const FollowerOrders& orders)
-      : orders_(orders),
-        family_(orders.head != 0 ? orders.head : getppid()),
-        recorder_(orders, topology_),
-        warden_(orders, ids_of(cpus_of_cores(topology_, parse_id_list(orders.step_cores)))) {}
+  explicit Follower(const FollowerSetup& setup)
+      : setup_(setup),
+        tree_(setup.head != 0 ? setup.head : getppid()),
+        recorder_(setup, topology_),
+        enforcer_(setup, ids_of(cpus_of_cores(topology_, parse_id_list(setup.step_cores)))) {}
 
   void follow() {
     for (const int stepd = getppid(); getppid() == stepd;) {
       const Micros time = now();
-      if (family_.has_changed()) changed_ = time;
+      if (tree_.has_changed()) changed_ = time;
       if (time - changed_ < kSettlingTime) look();
       last_look_ = time;
       // However much there is to look at, a launch keeps most of the core.
@@ -57,8 +56,8 @@ class Follower {
   }
 
   [[nodiscard]] std::vector<Rank> find_own_ranks() {
-    const ProcessTable& processes = family_.refresh();
-    auto ranks = find_ranks(ProcFiles(), processes, orders_.node);
+    const ProcessTable& processes = tree_.refresh();
+    auto ranks = find_ranks(ProcFiles(), processes, setup_.node);
     IdSet starters;
     for (const auto& [pid, process] : processes) {
       if (is_launcher(process.name) && process.name != "srun") starters.insert(pid);
@@ -72,10 +71,10 @@ class Follower {
 
   void look() {
     auto ranks = find_own_ranks();
-    Warden::Moves moves;
+    AffinityEnforcer::Moves moves;
     // Each new look may find a rank that has only just started, and must not record it before it is moved.
-    for (int round = 0; orders_.confine && round < kMostRounds; ++round) {
-      auto more = warden_.keep_order(ranks, family_);
+    for (int round = 0; setup_.confine && round < kMostRounds; ++round) {
+      auto more = enforcer_.keep_order(ranks, tree_);
       if (more.empty()) break;
       moves.merge(more);
       ranks = find_own_ranks();
@@ -83,11 +82,11 @@ class Follower {
     recorder_.take(ranks, moves, last_look_);
   }
 
-  FollowerOrders orders_;
+  FollowerSetup setup_;
   Topology topology_ = discover_topology();
-  Family family_;
+  ProcessTree tree_;
   Recorder recorder_;
-  Warden warden_;
+  AffinityEnforcer enforcer_;
   /// The launchers and ranks at the last look.
   IdSet starters_;
   int ranks_ = 0;
@@ -104,17 +103,10 @@ int main(int count, char** words) {
     std::fputs("steplace-follow is started by the plugin, for --report-bindings and --confine\n", stderr);
     return 2;
   }
-  // scancel --signal and sbatch --signal reach every process of a step.
-  for (int signal = 1; signal <= SIGRTMAX; ++signal) {
-    if (signal != SIGCHLD) std::signal(signal, SIG_IGN);
-  }
-  for (const auto& name : steplace::list_folder("/proc/self/fd")) {
-    if (const int descriptor = steplace::parse_int(name).value_or(0); descriptor > STDERR_FILENO) {
-      close(descriptor);
-    }
-  }
+  steplace::ignore_signals();
+  steplace::close_descriptors_above(STDERR_FILENO);
   try {
-    steplace::Follower follower(steplace::decode_follower_orders(words[1]));
+    steplace::Follower follower(steplace::decode_follower_setup(words[1]));
     follower.follow();
     _exit(0);
   } catch (const std::exception&) {

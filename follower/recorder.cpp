@@ -32,7 +32,7 @@ void start_ledger(std::uint32_t job) {
 
 }  // namespace
 
-void Recorder::take(const std::vector<Rank>& ranks, const Warden::Moves& moves, Micros last_look) {
+void Recorder::take(const std::vector<Rank>& ranks, const AffinityEnforcer::Moves& moves, Micros last_look) {
   std::vector<Sighting> news;
   std::map<int, Seen> present;
   for (const Rank& rank : ranks) {
@@ -48,7 +48,7 @@ void Recorder::take(const std::vector<Rank>& ranks, const Warden::Moves& moves, 
                             rank.cpus_allowed,
                             rank.mems_allowed,
                             move != moves.end() ? move->second : "",
-                            orders_.job_cores};
+                            setup_.job_cores};
     auto known = latest_.extract(rank.root);
     // The task itself has recorded what it was launched with.
     const std::string& before = known ? known.mapped().sighting.cpus_allowed : rank.cpus_at_launch;
@@ -65,7 +65,7 @@ void Recorder::take(const std::vector<Rank>& ranks, const Warden::Moves& moves, 
         {.step = gone.sighting.step, .root = root, .time = std::max(last_look, gone.sighting.time + 1)});
   }
   latest_ = std::move(present);
-  if (news.empty()) return;
+  if (news.empty() || !setup_.ledger_folder) return;
 
   if (!std::exchange(has_writer_, true)) background_thread([this] { write_for_ever(); }).detach();
   const std::lock_guard lock(mutex_);
@@ -74,8 +74,8 @@ void Recorder::take(const std::vector<Rank>& ranks, const Warden::Moves& moves, 
 }
 
 void Recorder::write_for_ever() {
-  if (orders_.starts_ledger) start_ledger(orders_.job);
-  const NodeRecords records(orders_.ledger_folder, orders_.node);
+  if (setup_.starts_ledger) start_ledger(setup_.job);
+  const NodeRecords records(*setup_.ledger_folder, setup_.node);
   for (;;) {
     std::unique_lock lock(mutex_);
     has_news_.wait(lock, [&] { return !unwritten_.empty(); });

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <vector>
 
-#include "common/binding/follower_orders.hpp"
+#include "common/binding/follower_setup.hpp"
 #include "common/binding/records.hpp"
-#include "follower/warden.hpp"
+#include "follower/affinity_enforcer.hpp"
 
 namespace steplace {
 
@@ -15,11 +15,11 @@ namespace steplace {
 /// up no binding; and so it lives until the process ends.
 class Recorder {
  public:
-  Recorder(FollowerOrders orders, Topology topology)
-      : orders_(std::move(orders)), topology_(std::move(topology)) {}
+  Recorder(FollowerSetup setup, Topology topology)
+      : setup_(std::move(setup)), topology_(std::move(topology)) {}
 
   /// `ranks` are all that the step has now. Any that is missing was still there at `last_look`.
-  void take(const std::vector<Rank>& ranks, const Warden::Moves& moves, Micros last_look);
+  void take(const std::vector<Rank>& ranks, const AffinityEnforcer::Moves& moves, Micros last_look);
 
  private:
   struct Seen {
@@ -29,7 +29,7 @@ class Recorder {
 
   [[noreturn]] void write_for_ever();
 
-  FollowerOrders orders_;
+  FollowerSetup setup_;
   Topology topology_;
   /// By `Rank::root`.
   std::map<int, Seen> latest_;

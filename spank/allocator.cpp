@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "common/request/launchers.hpp"
+#include "common/core/request/launchers.hpp"
 #include "spank/node_half.hpp"
 #include "spank/option_intake.hpp"
 

@@ -9,7 +9,6 @@
 #include "common/base/text.hpp"
 #include "common/config/settings.hpp"
 #include "common/slurm/probe_step.hpp"
-#include "common/slurm/srun_options.hpp"
 #include "spank/allocator.hpp"
 #include "spank/blank_launch.hpp"
 #include "spank/guard.hpp"
@@ -20,6 +19,7 @@
 #include "spank/option_intake.hpp"
 #include "spank/spank.hpp"
 #include "spank/srun/session.hpp"
+#include "spank/srun/srun_options.hpp"
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -115,6 +115,7 @@ int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*words*/) 
 
 int slurm_spank_user_init(spank_t spank, int /*count*/, char** /*words*/) {
   guarded([&] { after_mpi_setup(spank); }, tell_error);
+  guarded([&] { prepare_tasks(spank); }, tell_error);
   return 0;
 }
 

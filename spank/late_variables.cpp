@@ -2,9 +2,9 @@
 
 #include "common/base/format.hpp"
 #include "common/base/text.hpp"
-#include "common/gate/pass.hpp"
+#include "common/core/queue/sharing_claim.hpp"
 #include "spank/option_intake.hpp"
-#include "spank/orders.hpp"
+#include "spank/task_setup.hpp"
 
 namespace steplace {
 namespace {
@@ -16,9 +16,9 @@ std::string received;
 }  // namespace
 
 void send_late_variables() {
-  // A pass has no space in it.
-  OptionIntake::send_to_nodes(formatted("{}{} {}", kHead, environment(kPassVariable).value_or(""),
-                                        environment(kOrdersVariable).value_or("")));
+  // A sharing claim has no space in it.
+  OptionIntake::send_to_nodes(formatted("{}{} {}", kHead, environment(kClaimVariable).value_or(""),
+                                        environment(kSetupVariable).value_or("")));
 }
 
 void receive_late_variables(const char* value) {
@@ -28,8 +28,8 @@ void receive_late_variables(const char* value) {
 void deliver_late_variables(spank_t spank) {
   const auto space = received.find(' ');
   if (space == std::string::npos) return;
-  spank_setenv(spank, kPassVariable, received.substr(0, space).c_str(), 1);
-  spank_setenv(spank, kOrdersVariable, received.substr(space + 1).c_str(), 1);
+  spank_setenv(spank, kClaimVariable, received.substr(0, space).c_str(), 1);
+  spank_setenv(spank, kSetupVariable, received.substr(space + 1).c_str(), 1);
 }
 
 }  // namespace steplace

@@ -9,7 +9,7 @@
 
 namespace steplace {
 
-/// In srun: sends the orders and the passes that are in its environment.
+/// In srun: sends the task set-ups and the sharing claims that are in its environment.
 void send_late_variables();
 
 /// In slurmstepd, for the value of each of our options.

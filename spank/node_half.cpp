@@ -2,7 +2,7 @@
 
 #include "common/base/error.hpp"
 #include "common/slurm/site.hpp"
-#include "common/slurm/srun_options.hpp"
+#include "spank/srun/srun_options.hpp"
 
 namespace steplace {
 namespace {

@@ -3,8 +3,8 @@
 // Under `steplace enable` the nodes do not load the plugin. What needs them is refused, not skipped.
 
 #include "common/config/settings.hpp"
-#include "common/request/options.hpp"
-#include "spank/orders.hpp"
+#include "common/core/request/options.hpp"
+#include "spank/task_setup.hpp"
 
 namespace steplace {
 

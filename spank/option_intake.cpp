@@ -6,7 +6,7 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/slurm/srun_options.hpp"
+#include "spank/srun/srun_options.hpp"
 
 namespace steplace {
 namespace {
@@ -41,7 +41,7 @@ void forget_enclosing_jobs_defaults() {
   for (const auto& spec : kOptionSpecs) unsetenv(job_variable(spec.name).c_str());
 }
 
-OptionIntake::OptionIntake() : twins_(given_by_twins()) {}
+OptionIntake::OptionIntake() : by_variables_(given_by_variables()) {}
 
 void OptionIntake::set_site_default(const std::string& option) {
   site_[option] = {"--" + option, {"yes"}};
@@ -81,19 +81,19 @@ void OptionIntake::send_to_nodes(const std::string& value) {
 }
 
 void OptionIntake::drop_placement_defaults() {
-  for (const char* option : {"rank0", "placement", "node-order"}) twins_.erase(option);
+  for (const char* option : {"rank0", "placement", "node-order"}) by_variables_.erase(option);
 }
 
 GivenOptions OptionIntake::given() const {
   GivenOptions strongest;
-  for (const GivenOptions* source : {&typed_, &twins_, &job_, &site_}) {
+  for (const GivenOptions* source : {&typed_, &by_variables_, &job_, &site_}) {
     strongest.insert(source->begin(), source->end());
   }
   return strongest;
 }
 
 void OptionIntake::finish_component() {
-  for (const auto& spec : kOptionSpecs) unsetenv(twin_of(spec.name).c_str());
+  for (const auto& spec : kOptionSpecs) unsetenv(variable_of(spec.name).c_str());
   if (forced_) unsetenv(job_variable(kForcedOption).c_str());
   forced_ = false;
   typed_.clear();

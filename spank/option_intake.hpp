@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "common/request/options.hpp"
+#include "common/core/request/options.hpp"
 #include "spank/spank.hpp"
 
 namespace steplace {
@@ -17,7 +17,7 @@ void register_options(spank_t spank, spank_opt_cb_f callback);
 void forget_enclosing_jobs_defaults();
 
 /// Gathers our options from their sources. From weakest to strongest: plugstack.conf, sbatch or salloc,
-/// the environment twins, and the command line.
+/// the environment variables, and the command line.
 class OptionIntake {
  public:
   OptionIntake();
@@ -39,13 +39,13 @@ class OptionIntake {
   [[nodiscard]] GivenOptions given() const;
 
   /// Forgets the command line, as srun goes on to the next component of a heterogeneous step, and takes the
-  /// twins out of the environment so that they do not reach a nested srun.
+  /// variables out of the environment so that they do not reach a nested srun.
   void finish_component();
 
  private:
   GivenOptions site_;
   GivenOptions job_;
-  GivenOptions twins_;
+  GivenOptions by_variables_;
   GivenOptions typed_;
   /// Options whose first callback, the one for the job's default, has come.
   std::set<std::string> defaulted_;

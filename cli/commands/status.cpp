@@ -15,7 +15,7 @@ struct StatusOptions {
 int run_status(const StatusOptions& options) {
   const Target target = find_job_or_step(options.target);
   const JobView view = view_job(target);
-  StepRows described(view.state);
+  StepRows described(view.state, view.time);
   const auto steps = view.steps(target.step, options.all);
   const RowSource rows{steps.size(), [&](std::size_t at) {
                          return options.json ? described.full(steps[at]) : described.brief(steps[at]);

@@ -51,7 +51,7 @@ int run_why(const WhyOptions& options) {
   };
   if (target.step.empty() || any_of(steps, waits)) std::erase_if(steps, std::not_fn(waits));
 
-  StepRows described(view.state);
+  StepRows described(view.state, view.time);
   if (options.json) {
     print_json(document_for(target.job), "steps", {steps.size(), [&](std::size_t at) {
                                                      Json row = described.full(steps[at]);

@@ -18,25 +18,25 @@
 namespace steplace {
 namespace {
 
-std::uint32_t job_with_alias(const std::string& alias, const std::string& shelf) {
+std::uint32_t job_with_alias(const std::string& alias, const std::string& state_dir) {
   for (const auto& job : controller::jobs_of(geteuid())) {
     if (job.run.alias == alias) return job.run.job;
   }
-  for (const auto& ledger : list_ledgers(shelf)) {
-    const auto state = Journal::read(ledger.folder);
-    if (state && state->allocation.alias == alias) return ledger.job;
+  for (const auto& ledger : list_ledgers(state_dir)) {
+    const auto run = read_allocation(ledger.folder);
+    if (run && run->alias == alias) return ledger.job;
   }
   fail("you have no job {}; squeue --me lists your jobs", alias);
 }
 
-std::uint32_t newest_job(const std::string& shelf) {
+std::uint32_t newest_job(const std::string& state_dir) {
   std::optional<controller::Job> newest;
   for (const auto& job : controller::jobs_of(geteuid())) {
     const auto age = [](const controller::Job& some) { return std::pair(some.run.submitted, some.run.job); };
     if (job.running && (!newest || age(job) > age(*newest))) newest = job;
   }
   if (newest) return newest->run.job;
-  const auto ledgers = list_ledgers(shelf);
+  const auto ledgers = list_ledgers(state_dir);
   if (ledgers.empty()) fail("you have no running job, and no ledger of an earlier one; start a job first");
   return ledgers[0].job;
 }
@@ -91,11 +91,12 @@ Target find_target(const std::string& text) {
   if (const auto id = parse_int(job)) {
     target.job = *id;
   } else {
-    target.job = job.empty() ? newest_job(shelf_of(settings)) : job_with_alias(job, shelf_of(settings));
+    target.job =
+        job.empty() ? newest_job(user_state_dir(settings)) : job_with_alias(job, user_state_dir(settings));
   }
   target.record = controller::find_job(target.job);
   if (target.record) become_owner_of(*target.record);
-  target.shelf = shelf_of(settings);
+  target.settings = settings;
   return target;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "common/config/settings.hpp"
 #include "common/slurm/controller.hpp"
 
 namespace steplace {
@@ -15,8 +16,7 @@ struct Target {
   std::string step;
   /// Nothing once the controller has forgotten the job.
   std::optional<controller::Job> record;
-  /// Where the job's owner has their ledgers.
-  std::string shelf;
+  Settings settings;
 };
 
 /// Reads slurm.conf, once. If there is none, the command ends with an error.

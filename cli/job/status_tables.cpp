@@ -1,7 +1,7 @@
 #include "cli/job/status_tables.hpp"
 
 #include "common/base/lists.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/host_list/host_list.hpp"
 
 namespace steplace {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/output/rows.hpp"
-#include "common/queue/state.hpp"
+#include "common/core/queue/state.hpp"
 
 namespace steplace {
 

@@ -1,8 +1,8 @@
 #include "cli/job/step_rows.hpp"
 
 #include "common/base/text.hpp"
-#include "common/ledger/schema.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/core/schema.hpp"
+#include "common/host_list/host_list.hpp"
 
 namespace steplace {
 namespace {
@@ -25,10 +25,11 @@ Json seconds_between(Micros from, Micros until) {
 }
 
 // Rows are built field by field, which is several times as fast as a list in braces.
-Json::object_t common_fields(const Allocation& allocation, const Step& step, const std::string& reason) {
+Json::object_t common_fields(const Allocation& allocation, const Step& step, const std::string& reason,
+                             Micros time) {
   constexpr std::size_t kRoomForFields = 20;
   const Progress& progress = step.progress;
-  const Micros until = progress.phase == Phase::ended ? progress.ended : now();
+  const Micros until = progress.phase == Phase::ended ? progress.ended : time;
   const auto names = allocation.names(nodes_of(progress.map));
   Json::object_t row;
   row.reserve(kRoomForFields);
@@ -58,13 +59,13 @@ void add_course(Json::object_t& row, const Step& step) {
 
 }  // namespace
 
-Json describe_course(const Allocation& allocation, const Step& step) {
-  auto row = common_fields(allocation, step, step.progress.refusal);
+Json describe_course(const Allocation& allocation, const Step& step, Micros time) {
+  auto row = common_fields(allocation, step, step.progress.refusal, time);
   add_course(row, step);
   return row;
 }
 
-StepRows::StepRows(const State& state) : state_(&state), floor_(state, now()) {
+StepRows::StepRows(const State& state, Micros time) : state_(&state), time_(time), occupancy_(state, time) {
   named_.insert(state.first);
   for (const auto& [ticket, step] : state.steps) {
     for (const Link& link : step.progress.links) {
@@ -83,7 +84,6 @@ const StepRows::Answer& StepRows::answer_for(const Step& step) {
   Request request = step.request;
   request.name.clear();
   request.owner = {};
-  request.context.clear();
   const bool has_its_like = step.waits() && step.request.owner.signed_in && !progress.paused &&
                             progress.links.empty() && !named_.contains(step.ticket);
   for (const Answer& answer : recent_) {
@@ -92,14 +92,14 @@ const StepRows::Answer& StepRows::answer_for(const Step& step) {
   if (recent_.size() == kMostAnswersKept) recent_.pop_back();
   Answer& answer = has_its_like ? recent_.emplace_front() : latest_;
   answer.request = std::move(request);
-  answer.reason = explain(*state_, floor_, step);
+  answer.reason = explain(*state_, occupancy_, step);
   answer.summary = answer.reason.summary();
   return answer;
 }
 
 Json StepRows::brief(const Step& step) {
   const Answer& answer = answer_for(step);
-  auto row = common_fields(state_->allocation, step, answer.summary);
+  auto row = common_fields(state_->allocation, step, answer.summary, time_);
   row.emplace_back("way_out", answer.reason.way_out);
   return row;
 }
@@ -112,7 +112,7 @@ Json StepRows::full(const Step& step) {
       blocked_by.push_back(std::move(id));
     }
   }
-  auto row = common_fields(state_->allocation, step, answer.summary);
+  auto row = common_fields(state_->allocation, step, answer.summary, time_);
   row.emplace_back("way_out", answer.reason.way_out);
   row.emplace_back("blocked_by", std::move(blocked_by));
   row.emplace_back("nodes", state_->allocation.names(nodes_of(step.progress.map)));

@@ -6,17 +6,17 @@
 #include <set>
 
 #include "cli/output/rows.hpp"
-#include "common/queue/explain.hpp"
+#include "common/core/queue/explain.hpp"
 
 namespace steplace {
 
 /// What has become of a step so far, as `history` prints it.
-Json describe_course(const Allocation& allocation, const Step& step);
+Json describe_course(const Allocation& allocation, const Step& step, Micros time);
 
 /// Describes the steps of `state`, and its ended ones, with what each waits for.
 class StepRows {
  public:
-  explicit StepRows(const State& state);
+  StepRows(const State& state, Micros time);
 
   /// Only what the tables of `status` and `top` and the lines of `why` have.
   Json brief(const Step& step);
@@ -33,7 +33,8 @@ class StepRows {
   const Answer& answer_for(const Step& step);
 
   const State* state_;
-  Floor floor_;
+  Micros time_;
+  NodeOccupancy occupancy_;
   /// The steps that others name, and so treat otherwise than their like.
   std::set<Ticket> named_;
   /// A sweep has thousands of waiters that ask for the same, and so wait for the same.

@@ -1,22 +1,26 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/job/lookup.hpp"
 #include "cli/output/rows.hpp"
-#include "common/queue/floor.hpp"
+#include "common/core/queue/node_occupancy.hpp"
 
 namespace steplace {
 
 /// A job as it is now. Looking changes nothing.
 struct JobView {
-  /// Only steps that are really live: those whose sruns have died are checked.
   State state;
-  /// Empty if the job has no ledger, and the state comes from the controller.
-  std::string folder;
-  /// Steps that have ended without the ledger knowing yet.
+  /// By the coordinator's clock, if that has answered.
+  Micros time = 0;
+  /// False if the job uses none of our options, and the state comes from the controller.
+  bool has_queue = false;
+  /// Nothing if no ledger is kept.
+  std::optional<std::string> folder;
+  /// Ended steps that the ledger may not have yet.
   std::vector<Step> just_ended;
 
   /// Each step once, the ended ones too, in no particular order.

@@ -10,7 +10,7 @@
 #include "cli/output/printing.hpp"
 #include "cli/output/table.hpp"
 #include "common/base/clock.hpp"
-#include "common/record/json.hpp"
+#include "common/base/json.hpp"
 
 namespace steplace {
 

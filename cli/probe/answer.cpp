@@ -7,12 +7,12 @@
 #include <thread>
 
 #include "cli/command.hpp"
+#include "cli/commands/report/findings.hpp"
 #include "cli/output/printing.hpp"
 #include "cli/probe/wire.hpp"
 #include "cli/process/piped_program.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
-#include "common/binding/findings.hpp"
 #include "common/binding/survey.hpp"
 
 namespace steplace {

@@ -12,7 +12,7 @@
 #include "common/base/lists.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/host_list/host_list.hpp"
 #include "common/slurm/probe_step.hpp"
 
 namespace steplace {

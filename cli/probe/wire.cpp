@@ -1,7 +1,7 @@
 #include "cli/probe/wire.hpp"
 
+#include "common/base/json.hpp"
 #include "common/binding/schema.hpp"
-#include "common/record/json.hpp"
 
 namespace steplace {
 

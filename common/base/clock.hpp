@@ -18,4 +18,11 @@ inline Micros now() {
   return std::chrono::duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
 }
 
+/// For spans: it is never set back or forward.
+inline Micros steady_now() {
+  using std::chrono::microseconds;
+  using std::chrono::steady_clock;
+  return std::chrono::duration_cast<microseconds>(steady_clock::now().time_since_epoch()).count();
+}
+
 }  // namespace steplace

@@ -2,18 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <memory>
-#include <thread>
 
 #include "common/base/error.hpp"
-#include "common/base/mount.hpp"
 #include "common/base/nfs_cache.hpp"
 
 namespace steplace {
@@ -26,34 +21,6 @@ struct flock lock_range(short type, off_t offset, off_t count) {
   range.l_start = offset;
   range.l_len = count;
   return range;
-}
-
-[[noreturn]] void fail_to_lock(const File& file, int code) {
-  // The kernel's own ENOTSUPP, which some network file systems let out.
-  constexpr int kNotSupported = 524;
-  refuse_locks(file.descriptor(), file.path(), errno_text(code == kNotSupported ? ENOTSUP : code));
-}
-
-/// False if another has it.
-bool try_lock(const File& file, struct flock range) {
-  if (fcntl(file.descriptor(), F_OFD_SETLK, &range) == 0) return true;
-  if (errno != EAGAIN && errno != EACCES && errno != EINTR) fail_to_lock(file, errno);
-  return false;
-}
-
-bool is_on_nfs(const File& file) {
-  struct statfs facts {};
-  return fstatfs(file.descriptor(), &facts) == 0 && facts.f_type == NFS_SUPER_MAGIC;
-}
-
-/// Left to wait by itself, an NFS client that is not called back asks again after 1 to 30 s.
-void keep_trying(const File& file, const struct flock& range) {
-  using std::chrono::microseconds;
-  // Thousands may be waiting, so each asks less often as time goes by.
-  for (microseconds pause(1000); !try_lock(file, range);
-       pause = std::min(pause * 5 / 4, microseconds(1'000'000))) {
-    std::this_thread::sleep_for(pause);
-  }
 }
 
 }  // namespace
@@ -70,7 +37,7 @@ File File::open(const std::string& path, int flags) {
 
 std::optional<File> File::find(const std::string& path, int flags) {
   Descriptor descriptor(static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC, 0600))));
-  if (descriptor) return File(std::move(descriptor), path, (flags & O_ACCMODE) == O_RDONLY);
+  if (descriptor) return File(std::move(descriptor), path);
   if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
   fail("cannot open {}: {}", path, errno_text());
 }
@@ -86,13 +53,6 @@ bool File::is_in_place() const {
   struct stat named {};
   return fstat(descriptor(), &opened) == 0 && stat(path_.c_str(), &named) == 0 &&
          opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
-}
-
-std::optional<std::int64_t> File::fresh_size() const {
-  struct statx status {};
-  const int flags = AT_EMPTY_PATH | AT_STATX_FORCE_SYNC;
-  if (statx(descriptor(), "", flags, STATX_SIZE | STATX_MTIME, &status) != 0) return std::nullopt;
-  return status.stx_size;
 }
 
 std::string File::read(std::int64_t most) const {
@@ -132,17 +92,11 @@ void File::write(std::string_view data) const {
   }
 }
 
-FileLock::FileLock(const File& file, off_t offset, off_t count, const std::function<void()>& before_waiting)
+FileLock::FileLock(const File& file, off_t offset, off_t count)
     : descriptor_(file.descriptor()), offset_(offset), count_(count) {
-  auto range = lock_range(file.is_read_only() ? F_RDLCK : F_WRLCK, offset, count);
-  if (try_lock(file, range)) return;
-  if (before_waiting) before_waiting();
-  if (is_on_nfs(file)) {
-    keep_trying(file, range);
-    return;
-  }
-  while (fcntl(descriptor_, F_OFD_SETLKW, &range) != 0) {
-    if (errno != EINTR) fail_to_lock(file, errno);
+  auto range = lock_range(F_WRLCK, offset, count);
+  if (TEMP_FAILURE_RETRY(fcntl(descriptor_, F_OFD_SETLKW, &range)) != 0) {
+    fail("cannot lock {}: {}", file.path(), errno_text());
   }
 }
 

@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +25,8 @@ class Descriptor {
   ~Descriptor();
 
   [[nodiscard]] int get() const { return number_; }
+  /// For another owner.
+  [[nodiscard]] int release() { return std::exchange(number_, -1); }
   explicit operator bool() const { return number_ >= 0; }
 
  private:
@@ -41,12 +42,7 @@ class File {
 
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] bool is_read_only() const { return is_read_only_; }
   [[nodiscard]] std::int64_t size() const;
-  /// Has an NFS client ask the server, and drop what it has cached of a file that has changed. To open the
-  /// file anew will not do while another process of the host has it open. Nothing if the server no longer has
-  /// it.
-  [[nodiscard]] std::optional<std::int64_t> fresh_size() const;
   /// False once the path leads to another file, or to none.
   [[nodiscard]] bool is_in_place() const;
   /// To its end, whatever its size says: pipes and the files in /proc have none.
@@ -56,20 +52,18 @@ class File {
   void write(std::string_view data) const;
 
  private:
-  File(Descriptor descriptor, std::string path, bool is_read_only)
-      : descriptor_(std::move(descriptor)), path_(std::move(path)), is_read_only_(is_read_only) {}
+  File(Descriptor descriptor, std::string path)
+      : descriptor_(std::move(descriptor)), path_(std::move(path)) {}
 
   Descriptor descriptor_;
   std::string path_;
-  bool is_read_only_;
 };
 
-/// Holds a file against other processes and threads, on every host that shares it.
+/// Holds a file of this host against other processes and threads.
 class FileLock {
  public:
-  /// `count` bytes from `offset`; by default all. `before_waiting` is called if another has them.
-  explicit FileLock(const File& file, off_t offset = 0, off_t count = 0,
-                    const std::function<void()>& before_waiting = nullptr);
+  /// `count` bytes from `offset`; by default all.
+  explicit FileLock(const File& file, off_t offset = 0, off_t count = 0);
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();

@@ -10,15 +10,13 @@ long open_folder_afresh(const char* path) {
   return syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-void refresh_way_in_place(std::string& path) {
-  for (auto slash = path.rfind('/'); slash != 0 && slash != std::string::npos;
-       slash = path.rfind('/', slash - 1)) {
-    path[slash] = '\0';
-    const auto parent = open_folder_afresh(path.c_str());
-    path[slash] = '/';
-    if (parent < 0) continue;
-    syscall(SYS_close, parent);
-    return;
+void refresh_way_to(std::string path) {
+  for (auto slash = path.rfind('/'); slash != 0 && slash != std::string::npos; slash = path.rfind('/')) {
+    path.resize(slash);
+    if (const auto parent = open_folder_afresh(path.c_str()); parent >= 0) {
+      close(static_cast<int>(parent));
+      return;
+    }
   }
 }
 

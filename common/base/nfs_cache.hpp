@@ -7,15 +7,10 @@
 
 namespace steplace {
 
-/// A descriptor, or a negative number. This and the next make only bare system calls.
+/// A descriptor, or a negative number. It makes only a bare system call.
 long open_folder_afresh(const char* path);
 
-/// `refresh_way_to` for a caller that must not allocate. Bytes of `path` change meanwhile.
-void refresh_way_in_place(std::string& path);
-
 /// Has the client see a `path` that another host has made or replaced.
-inline void refresh_way_to(std::string path) {
-  refresh_way_in_place(path);
-}
+void refresh_way_to(std::string path);
 
 }  // namespace steplace

@@ -6,11 +6,13 @@
 
 #include <array>
 #include <charconv>
+#include <csignal>
 #include <cstdlib>
 
 #include "common/base/file.hpp"
 #include "common/base/format.hpp"
 #include "common/base/lists.hpp"
+#include "common/base/text.hpp"
 
 namespace steplace {
 namespace {
@@ -105,6 +107,18 @@ void unset_variables(std::initializer_list<std::string_view> prefixes,
   for (const auto& name : names) {
     const bool matches = any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
     if (matches && !contains(kept, name)) unsetenv(name.c_str());
+  }
+}
+
+void close_descriptors_above(int last_kept) {
+  for (const auto& name : list_folder("/proc/self/fd")) {
+    if (const int descriptor = parse_int(name).value_or(0); descriptor > last_kept) close(descriptor);
+  }
+}
+
+void ignore_signals() {
+  for (int signal = 1; signal <= SIGRTMAX; ++signal) {
+    if (signal != SIGCHLD) std::signal(signal, SIG_IGN);
   }
 }
 

@@ -54,6 +54,11 @@ std::vector<std::string> process_words(int pid, const std::string& list);
 void unset_variables(std::initializer_list<std::string_view> prefixes,
                      std::initializer_list<std::string_view> kept = {});
 
+/// For a helper program that outlives its starter's needs, and must keep none of that one's files open.
+void close_descriptors_above(int last_kept);
+/// scancel --signal and sbatch --signal reach every process of a step.
+void ignore_signals();
+
 /// `words` as exec takes them. The pointers last as long as `words` does.
 std::vector<char*> exec_list(std::vector<std::string>& words);
 

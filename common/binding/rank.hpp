@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/binding/hardware.hpp"
-#include "common/slurm/step_id.hpp"
+#include "common/core/step_id.hpp"
 
 namespace steplace {
 

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "common/base/flat.hpp"
 #include "common/base/nfs_cache.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
 #include "common/binding/proc_files.hpp"
 #include "common/binding/schema.hpp"
 #include "common/ledger/layout.hpp"
-#include "common/record/flat.hpp"
 
 namespace steplace {
 
@@ -40,16 +40,18 @@ template <> inline constexpr auto kSchema<Sighting> = std::tuple{
     Field{"job_cores", &Sighting::job_cores}};
 // clang-format on
 
-namespace {
-
-/// Spares parsing the lines of old steps. Step 0, being the default, is not written.
-int step_of(std::string_view line) {
-  constexpr std::string_view kStart = R"({"step":)";
-  if (!line.starts_with(kStart)) return 0;
-  return parse_int(line.substr(kStart.size(), line.find(',') - kStart.size())).value_or(0);
+std::string task_line(const TaskRecord& task) {
+  return json_text(to_record(task)) + "\n";
 }
 
-}  // namespace
+std::string topology_line(const Topology& topology) {
+  return json_text(to_record(topology)) + "\n";
+}
+
+std::optional<TaskRecord> parse_task_line(std::string_view line) {
+  auto task = FlatReader<TaskRecord>::read(line);
+  return task && task->pid > 0 ? task : std::nullopt;
+}
 
 NodeRecords::NodeRecords(const std::string& ledger_folder, const std::string& node)
     : tasks_path_(formatted("{}/{}.jsonl", nodes_folder(ledger_folder), node)),
@@ -60,24 +62,13 @@ void NodeRecords::refresh_all(const std::string& ledger_folder) {
   refresh_way_to(nodes_folder(ledger_folder) + "/");
 }
 
-File NodeRecords::open_to_append() const {
-  return File::open(tasks_path_, O_WRONLY | O_APPEND | O_CREAT);
-}
-
-void NodeRecords::append(const File& file, const TaskRecord& record) {
-  file.write(json_text(to_record(record)) + "\n");
-}
-
-std::vector<TaskRecord> NodeRecords::tasks(int first_step) const {
+std::vector<TaskRecord> NodeRecords::tasks() const {
   const std::string text = read_file(tasks_path_).value_or("");
   std::vector<TaskRecord> records;
   const auto lines = whole_lines(text);
-  if (first_step == 0) records.reserve(lines.size());
+  records.reserve(lines.size());
   for (const auto line : lines) {
-    if (first_step > 0 && step_of(line) < first_step) continue;
-    if (auto record = FlatReader<TaskRecord>::read(line); record && record->pid > 0) {
-      records.push_back(std::move(*record));
-    }
+    if (auto record = parse_task_line(line)) records.push_back(std::move(*record));
   }
   return records;
 }
@@ -119,7 +110,7 @@ std::optional<Topology> parse_topology(const std::string& text) {
 }
 
 void NodeRecords::keep(const Topology& topology) const {
-  replace_file(topology_path_, json_text(to_record(topology)) + "\n");
+  replace_file(topology_path_, topology_line(topology));
 }
 
 TaskRecord record_of_this_process() {

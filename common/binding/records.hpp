@@ -53,7 +53,11 @@ struct Sighting {
   bool operator==(const Sighting&) const = default;
 };
 
+/// With the line's end.
+std::string task_line(const TaskRecord& task);
+std::string topology_line(const Topology& topology);
 /// Nothing if it is not sound.
+std::optional<TaskRecord> parse_task_line(std::string_view line);
 std::optional<Topology> parse_topology(const std::string& text);
 
 class NodeRecords {
@@ -63,11 +67,9 @@ class NodeRecords {
   /// For a reader on another host, whose NFS client may remember that a node had no files yet.
   static void refresh_all(const std::string& ledger_folder);
 
-  [[nodiscard]] File open_to_append() const;
-  static void append(const File& file, const TaskRecord& record);
-
-  /// Those of `first_step` and later steps. Lines that are not sound are skipped.
-  [[nodiscard]] std::vector<TaskRecord> tasks(int first_step = 0) const;
+  [[nodiscard]] const std::string& tasks_path() const { return tasks_path_; }
+  /// Lines that are not sound are skipped.
+  [[nodiscard]] std::vector<TaskRecord> tasks() const;
 
   void add(const std::vector<Sighting>& sightings) const;
   [[nodiscard]] std::vector<Sighting> sightings() const;

@@ -2,8 +2,8 @@
 
 // The fields of a node's topology, as the ledger keeps it, and of a probe's answer.
 
+#include "common/base/fields.hpp"
 #include "common/binding/rank.hpp"
-#include "common/record/fields.hpp"
 
 namespace steplace {
 

@@ -5,8 +5,8 @@
 
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/binding/markers.hpp"
-#include "common/request/launchers.hpp"
+#include "common/core/markers.hpp"
+#include "common/core/request/launchers.hpp"
 #include "common/slurm/probe_step.hpp"
 
 namespace steplace {

@@ -73,7 +73,16 @@ void apply(Settings& settings, const std::string& word) {
 }  // namespace
 
 void Settings::require_sound() const {
+  if (users_state_dir && !expand(*users_state_dir, "/home", "user").starts_with('/')) {
+    fail("{} is '{}', but must start with / or %h, as sruns start in many folders", kStateDirVariable,
+         *users_state_dir);
+  }
   if (!fault.empty()) fail("plugstack.conf: {}; ask your administrator to mend the steplace.so line", fault);
+}
+
+void Settings::take_users_state_dir(const std::optional<std::string>& value) {
+  users_state_dir.reset();
+  if (value && !trim(*value).empty()) users_state_dir = trim(*value);
 }
 
 std::string Settings::state_folder(uid_t user) const {
@@ -82,6 +91,7 @@ std::string Settings::state_folder(uid_t user) const {
   std::vector<char> buffer(16384);
   getpwuid_r(user, &entry, buffer.data(), buffer.size(), &found);
   if (found == nullptr) fail("user {} is not in this host's password database, so has no state folder", user);
+  if (users_state_dir) return expand(*users_state_dir, entry.pw_dir, entry.pw_name);
   const bool personal = expand(state_dir, "a", "a") != expand(state_dir, "b", "b");
   return expand(personal ? state_dir : state_dir + "/%u", entry.pw_dir, entry.pw_name);
 }
@@ -97,6 +107,7 @@ Settings parse_settings(const std::vector<std::string>& words) {
     pairs.back() += word;
   }
   Settings settings;
+  settings.take_users_state_dir(environment(kStateDirVariable));
   for (const auto& pair : pairs) {
     try {
       apply(settings, pair);
@@ -109,7 +120,7 @@ Settings parse_settings(const std::vector<std::string>& words) {
 
 Settings read_plugstack(const std::string& path) {
   const auto lines = find_plugin_lines(path);
-  return lines.empty() ? Settings{} : parse_settings(lines.front().keys);
+  return parse_settings(lines.empty() ? std::vector<std::string>{} : lines.front().keys);
 }
 
 }  // namespace steplace

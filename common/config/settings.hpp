@@ -2,10 +2,13 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace steplace {
+
+inline constexpr const char* kStateDirVariable = "STEPLACE_STATE_DIR";
 
 /// The keys of our line in plugstack.conf.
 struct Settings {
@@ -18,10 +21,15 @@ struct Settings {
   /// False on the line that `steplace enable` writes: the nodes do not load the plugin.
   bool node_half = true;
 
+  /// From `kStateDirVariable`. It takes the place of `state_dir`.
+  std::optional<std::string> users_state_dir;
+
   /// What is wrong with the line, if anything. It is kept, not thrown, as plain steps must run regardless.
   std::string fault;
 
   void require_sound() const;
+  /// Takes the value of `kStateDirVariable`, unless that is unset or blank.
+  void take_users_state_dir(const std::optional<std::string>& value);
 
   /// The folder that holds `user`'s ledgers, and nobody else's.
   [[nodiscard]] std::string state_folder(uid_t user) const;

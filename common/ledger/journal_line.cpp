@@ -1,27 +1,13 @@
 #include "common/ledger/journal_line.hpp"
 
+#include <cstring>
+
+#include "common/base/json.hpp"
 #include "common/base/lists.hpp"
-#include "common/ledger/schema.hpp"
-#include "common/record/json.hpp"
+#include "common/base/text.hpp"
+#include "common/core/schema.hpp"
 
 namespace steplace {
-
-Json to_record(const Run& run) {
-  return Json::array({run.node, run.tasks});
-}
-
-void from_record(const Json& json, Run& run) {
-  from_record(json.at(0), run.node);
-  from_record(json.at(1), run.tasks);
-}
-
-Json to_record(const NodeList& nodes) {
-  return to_record(nodes.all());
-}
-
-void from_record(const Json& json, NodeList& nodes) {
-  from_record(json, nodes.edit());
-}
 
 namespace {
 
@@ -48,10 +34,10 @@ bool is_sound(const Node& node) {
 
 bool is_sound(const Request& request) {
   const Demand& demand = request.demand;
-  const Wish& wish = request.wish;
+  const PlacementSpec& spec = request.spec;
   return are_within(0, INT32_MAX,
-                    {wish.plane, wish.tasks, wish.min_nodes, wish.max_nodes, demand.cpus_per_gpu}) &&
-         wish.group >= 0 && demand.cpus_per_task > 0 && are_within(1, kMostCrowding, {demand.crowding}) &&
+                    {spec.plane, spec.tasks, spec.min_nodes, spec.max_nodes, demand.cpus_per_gpu}) &&
+         spec.group >= 0 && demand.cpus_per_task > 0 && are_within(1, kMostCrowding, {demand.crowding}) &&
          are_within(0, kVast, {demand.memory_per_node, demand.memory_per_cpu, demand.memory_per_gpu}) &&
          are_within(0, kVast, demand.gres_per_node) && are_within(1, kVast, demand.gres_per_task);
 }
@@ -67,16 +53,17 @@ bool is_sound(const Step& step, const Allocation& allocation) {
   const auto has_sound_times = [](const Link& link) {
     return are_within(0, kVast, {link.last_end, link.last_failure});
   };
-  const Wish& wish = step.request.wish;
+  const PlacementSpec& spec = step.request.spec;
   const Progress& progress = step.progress;
   return all_of(progress.links, has_sound_times) && are_within(1, kVast, {step.ticket}) &&
-         is_sound(step.request) && all_of(wish.required, is_node) && all_of(wish.excluded, is_node) &&
-         all_of(wish.order, is_node) && all_of(wish.rank0, is_node) && is_map(wish.map) &&
+         is_sound(step.request) && all_of(spec.required, is_node) && all_of(spec.excluded, is_node) &&
+         all_of(spec.order, is_node) && all_of(spec.rank0, is_node) && is_map(spec.map) &&
          is_map(progress.map) && is_map(progress.replay) &&
          (progress.meeting_node == kUnknown || is_node(progress.meeting_node)) &&
          are_within(kUnknown, kVast,
-                    {progress.first_at, progress.eldest_at, progress.granted_at, progress.arrived,
-                     progress.granted, progress.started, progress.ended});
+                    {progress.nodes_granted_when_first, progress.nodes_granted_when_eldest,
+                     progress.nodes_granted_before, progress.arrived, progress.granted, progress.started,
+                     progress.ended});
 }
 
 }  // namespace
@@ -85,11 +72,11 @@ std::string header_line(const Allocation& allocation) {
   return json_text({{"steplace_ledger", kLedgerFormat}, {"allocation", to_record(allocation)}}) + "\n";
 }
 
+bool is_recordable(const Request& request) {
+  return is_sound(request);
+}
+
 std::string entry_line(const Entry& entry) {
-  // A line that could not be read again would stop every step of the job.
-  if (!is_sound(entry.step.request)) {
-    fail("the step asks for more memory or GRES than can be counted; ask for less");
-  }
   Json line{{"event", to_record(entry.event)}, {"ticket", entry.step.ticket}};
   // The last line of a step repeats its request, so that the history can be read from those lines alone.
   if (entry.event == Event::arrived || entry.event == Event::ended) {
@@ -124,13 +111,17 @@ Entry parse_entry(std::string_view line, const Allocation& allocation) {
   return entry;
 }
 
-std::string ticket_word(Ticket ticket) {
-  return formatted("\"ticket\":{},", ticket);
+std::optional<Ticket> ticket_in(std::string_view line) {
+  constexpr std::string_view kWord = R"(","ticket":)";
+  const auto at = line.find(kWord);
+  if (!line.starts_with(R"({"event":")") || at == std::string_view::npos) return std::nullopt;
+  line.remove_prefix(at + kWord.size());
+  return parse_int(line.substr(0, line.find(',')));
 }
 
-bool is_success_line(std::string_view line) {
-  constexpr std::string_view kWord = R"("exit_status":0)";
-  return line.find(kWord) != std::string_view::npos;
+bool tells_of_lost_nodes(std::string_view line) {
+  constexpr std::string_view kWord = R"(lost_nodes":)";
+  return memmem(line.data(), line.size(), kWord.data(), kWord.size()) != nullptr;
 }
 
 bool is_end_line(std::string_view line) {

@@ -8,26 +8,25 @@
 #include <vector>
 
 #include "common/config/settings.hpp"
-#include "common/placement/allocation.hpp"
+#include "common/core/placement/allocation.hpp"
 
 namespace steplace {
 
 /// The calling user's ledgers on this cluster.
-std::string shelf_of(const Settings& settings);
+std::string user_state_dir(const Settings& settings);
 /// Where they are unless another user has taken that name. This touches no file.
-std::string usual_shelf(const Settings& settings);
-/// From `usual` to `shelf_of`. With `claims`, no other user can take the place afterwards.
-std::string own_shelf(const Settings& settings, const std::string& usual, bool claims);
+std::string usual_state_dir(const Settings& settings);
+/// From `usual` to `user_state_dir`. With `claims`, no other user can take the place afterwards.
+std::string own_state_dir(const Settings& settings, const std::string& usual, bool claims);
 
-std::string ledger_folder(const std::string& shelf, std::uint32_t job);
-std::string retired_folder(const std::string& shelf, const Allocation& run);
+std::string ledger_folder(const std::string& state_dir, std::uint32_t job);
+std::string retired_folder(const std::string& state_dir, const Allocation& run);
 
 std::string journal_path(const std::string& folder);
-std::string snapshot_path(const std::string& folder);
-std::string roll_path(const std::string& folder);
+std::string address_path(const std::string& folder);
 std::string nodes_folder(const std::string& folder);
 
-struct ShelvedLedger {
+struct LedgerEntry {
   std::string folder;
   std::uint32_t job = 0;
   bool retired = false;
@@ -36,6 +35,6 @@ struct ShelvedLedger {
 };
 
 /// The newest first. `job` 0 means all.
-std::vector<ShelvedLedger> list_ledgers(const std::string& shelf, std::uint32_t job = 0);
+std::vector<LedgerEntry> list_ledgers(const std::string& state_dir, std::uint32_t job = 0);
 
 }  // namespace steplace

@@ -7,12 +7,12 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/placement/amounts.hpp"
-#include "common/request/launchers.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/core/placement/amounts.hpp"
+#include "common/core/request/launchers.hpp"
+#include "common/core/step_id.hpp"
+#include "common/host_list/host_list.hpp"
 #include "common/slurm/release.hpp"
 #include "common/slurm/site.hpp"
-#include "common/slurm/step_id.hpp"
 
 namespace steplace::controller {
 namespace {
@@ -171,6 +171,7 @@ struct Listing {
   std::vector<LiveStep> steps;
   /// A step manager runs in the extern step.
   bool may_have_manager = false;
+  bool has_interactive_step = false;
 };
 
 Listing list_steps(std::uint32_t job) {
@@ -187,6 +188,7 @@ Listing list_steps(std::uint32_t job) {
     if (info.step_id.job_id == job && info.step_id.step_id <= SLURM_MAX_NORMAL_STEP_ID && has_nodes) {
       listing.steps.push_back(describe(info));
     }
+    if (info.step_id.step_id == SLURM_INTERACTIVE_STEP) listing.has_interactive_step = true;
     if (release::kHasStepManagers && info.step_id.step_id == SLURM_EXTERN_CONT) {
       listing.may_have_manager = true;
     }
@@ -240,11 +242,20 @@ Allocation load_allocation(std::uint32_t job) {
     allocation = describe(info).run;
     allocation.gpus_per_node = gpus_in(parse_gres(text_of(info.tres_per_node)));
     allocation.nodes = nodes_with_cpus(job);
-    add_hardware(allocation.nodes.edit());
-    add_job_limits(allocation.nodes.edit(), info);
+    add_hardware(allocation.nodes);
+    add_job_limits(allocation.nodes, info);
   });
   if (allocation.nodes.empty()) fail("job {} is not running; squeue --me lists your jobs", job);
   return allocation;
+}
+
+std::string script_host(std::uint32_t job, const std::optional<std::string>& submit_host) {
+  std::string host;
+  with_job(job, 0, [&](const slurm_job_info_t& info) {
+    const bool is_on_a_node = info.batch_flag != 0 || list_steps(job).has_interactive_step;
+    host = is_on_a_node ? text_of(info.batch_host) : submit_host.value_or(text_of(info.alloc_node));
+  });
+  return host;
 }
 
 bool has_heard_from(const std::vector<std::string>& nodes) {

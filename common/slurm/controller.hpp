@@ -12,8 +12,8 @@
 
 #include "common/base/clock.hpp"
 #include "common/base/process.hpp"
-#include "common/placement/demand.hpp"
-#include "common/placement/rank_map.hpp"
+#include "common/core/placement/demand.hpp"
+#include "common/core/placement/rank_map.hpp"
 
 namespace steplace::controller {
 
@@ -55,6 +55,9 @@ std::vector<Job> jobs_of(uid_t user);
 
 /// Fails unless the job is running.
 Allocation load_allocation(std::uint32_t job);
+
+/// The host or the node of the job's batch script, or of the command that salloc runs.
+std::string script_host(std::uint32_t job, const std::optional<std::string>& submit_host);
 
 /// False for a few moments after the controller starts. It then refuses a step that names those nodes.
 bool has_heard_from(const std::vector<std::string>& nodes);

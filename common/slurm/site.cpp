@@ -54,6 +54,17 @@ std::string default_binding() {
   return has(CPU_BIND_TO_LDOMS) ? "ldoms" : "";
 }
 
+std::optional<std::pair<int, int>> srun_ports() {
+  const std::uint16_t* range = slurm_conf.srun_port_range;
+  if (range == nullptr || range[0] == 0 || range[1] < range[0]) return std::nullopt;
+  return std::pair<int, int>(range[0], range[1]);
+}
+
+std::string controller_host() {
+  return slurm_conf.control_cnt > 0 && slurm_conf.control_addr[0] != nullptr ? slurm_conf.control_addr[0]
+                                                                             : "";
+}
+
 std::string slurm_series() {
   return series_of(SLURM_VERSION_NUMBER);
 }

@@ -2,7 +2,9 @@
 
 // What this cluster's slurm.conf says. None of it asks the controller.
 
+#include <optional>
 #include <string>
+#include <utility>
 
 namespace steplace::site {
 
@@ -23,6 +25,11 @@ bool binds_tasks();
 /// What it binds to when the user does not say: "threads", "cores", "sockets", "ldoms", or empty to decide by
 /// itself.
 std::string default_binding();
+
+/// SrunPortRange, with both ends.
+std::optional<std::pair<int, int>> srun_ports();
+/// The first controller's name or address.
+std::string controller_host();
 
 /// The release that this build is for: "24.11".
 std::string slurm_series();

@@ -5,17 +5,20 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/process.hpp"
-#include "common/binding/markers.hpp"
+#include "common/base/slow_files.hpp"
 #include "common/binding/records.hpp"
-#include "common/queue/step.hpp"
-#include "common/request/launchers.hpp"
+#include "common/core/markers.hpp"
+#include "common/core/queue/step.hpp"
+#include "common/core/request/launchers.hpp"
 #include "common/slurm/release.hpp"
+#include "spank/node/local_records.hpp"
 #include "spank/node/step_facts.hpp"
+#include "spank/node/step_lines.hpp"
 
 namespace steplace {
 namespace {
 
-/// The ledger may be missing, full or read-only on this node, and the task must run all the same.
+/// A folder may be missing, full or read-only on this node, and the task must run all the same.
 template <typename Work>
 void if_possible(const Work& work) {
   try {
@@ -25,20 +28,11 @@ void if_possible(const Work& work) {
   }
 }
 
-/// Reading a large machine takes a while, so it is done once for each job and node.
-Topology topology_of(const NodeRecords& records) {
-  if (auto kept = records.topology(); kept && !kept->empty()) return *kept;
-  Topology topology = discover_topology();
-  if_possible([&] { records.keep(topology); });
-  return topology;
-}
-
-Neighbours neighbours_of(const NodeRecords& records, const Orders& orders) {
+Neighbours neighbours_of(const std::vector<TaskRecord>& tasks, const TaskSetup& setup) {
   Neighbours neighbours;
-  for (const TaskRecord& task : records.tasks(orders.oldest_step)) {
-    if (life_of({"", task.pid, task.started}) == Life::gone) continue;
+  for (const TaskRecord& task : tasks) {
     auto& masks = task.set_apart ? neighbours.set_apart : neighbours.bound_by_slurm;
-    (contains(orders.ancestors, task.step) ? neighbours.ancestors : masks)
+    (contains(setup.ancestors, task.step) ? neighbours.ancestors : masks)
         .push_back(parse_id_list(task.cpus_allowed));
   }
   return neighbours;
@@ -51,58 +45,73 @@ void bind_to(const IdSet& cpus) {
   }
 }
 
-IdSet choose_cpus(spank_t spank, const Orders& orders, const NodeRecords& records) {
-  const Topology job = cpus_of_cores(topology_of(records), parse_id_list(cores_of(spank, S_JOB_ALLOC_CORES)));
+/// `others` is nothing if this node cannot keep records.
+IdSet choose_cpus(spank_t spank, const TaskSetup& setup, const Topology& machine,
+                  const std::optional<std::vector<TaskRecord>>& others) {
+  const Topology job = cpus_of_cores(machine, parse_id_list(cores_of(spank, S_JOB_ALLOC_CORES)));
   if (job.empty()) {
     fail("Slurm does not say which cores the job has here; give --cpu-bind=none to run unbound");
   }
-  if (orders.binder == Binder::apart) return choose_apart(job, orders.shape, neighbours_of(records, orders));
-  return choose_in_block(job, orders.shape, item<int>(spank, S_TASK_ID),
+  if (setup.binder == Binder::apart) {
+    Neighbours neighbours = others ? neighbours_of(*others, setup) : Neighbours{};
+    // The step's own tasks, at least, come to the same choices in turn.
+    for (int earlier = others ? 0 : item<int>(spank, S_TASK_ID); earlier > 0; --earlier) {
+      neighbours.set_apart.push_back(choose_apart(job, setup.shape, neighbours));
+    }
+    return choose_apart(job, setup.shape, neighbours);
+  }
+  return choose_in_block(job, setup.shape, item<int>(spank, S_TASK_ID),
                          static_cast<int>(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)),
                          release::kRoundsEachTaskToCores ? Rounding::each_task : Rounding::whole_step);
 }
 
-void print(const TaskRecord& task, const Orders& orders, const std::string& node, const Topology& topology) {
+void print(const TaskRecord& task, const TaskSetup& setup, const std::string& node,
+           const Topology& topology) {
   const IdSet cpus = parse_id_list(task.cpus_allowed);
   const auto parts = [&](int Cpu::*part) { return format_id_list(parts_of(topology, cpus, part)); };
   const std::string line = formatted(
       "steplace: step {} rank {} on {}: Cpus_allowed {} (cores {}, sockets {}, NUMA nodes {}), Mems_allowed "
       "{}\n",
-      full_id(orders.job, task.step), task.rank, node, task.cpus_allowed, parts(&Cpu::core),
+      full_id(setup.job, task.step), task.rank, node, task.cpus_allowed, parts(&Cpu::core),
       parts(&Cpu::socket), parts(&Cpu::numa), task.mems_allowed);
   dprintf(fileno(stderr), "%s", line.c_str());
 }
 
+void add_to_ledger(const TaskRecord& task, const NodeRecords& records, const LocalRecords& local) {
+  const auto lines = add_task_line(task_line(task));
+  // The node's first lines bring its topology along.
+  if (lines && append_to_file(records.tasks_path(), *lines) == Appended::at_the_start) {
+    if_possible([&] { records.keep(local.topology()); });
+  }
+}
+
 }  // namespace
 
-void bind_and_record(spank_t spank, const Orders& orders) {
+void bind_and_record(spank_t spank, const TaskSetup& setup) {
   const std::string node = node_of(spank);
-  const NodeRecords records(orders.ledger_folder, node);
+  const LocalRecords local(setup.job, node);
   const bool binds =
-      orders.binder != Binder::slurm && (orders.binder_node.empty() || orders.binder_node == node);
-  const bool sets_apart = binds && orders.binder == Binder::apart;
+      setup.binder != Binder::slurm && (setup.binder_node.empty() || setup.binder_node == node);
+  const Topology machine = binds || setup.print_bindings ? local.topology() : Topology{};
 
   TaskRecord task;
   {
-    std::optional<File> file;
-    if_possible([&] { file = records.open_to_append(); });
-    // Tasks that choose their CPUs do so one at a time, each seeing the records of those before.
-    std::optional<FileLock> turn;
-    if (file && sets_apart) if_possible([&] { turn.emplace(*file); });
-    if (binds) bind_to(choose_cpus(spank, orders, records));
+    std::optional<LocalRecords::Turn> turn;
+    if_possible([&] { turn.emplace(local); });
+    if (binds)
+      bind_to(choose_cpus(spank, setup, machine,
+                          turn ? std::optional(turn->neighbours(setup.step)) : std::nullopt));
     task = record_of_this_process();
-    task.step = orders.step;
+    task.step = setup.step;
     task.rank = static_cast<int>(item<std::uint32_t>(spank, S_TASK_GLOBAL_ID));
-    task.set_apart = sets_apart;
+    task.set_apart = binds && setup.binder == Binder::apart;
     task.no_rank = is_launcher(program_of(spank)) || step_variable(spank, kHolderMarker);
-    if (item<int>(spank, S_TASK_ID) == 0) task.job_cores = cores_of(spank, S_JOB_ALLOC_CORES);
-    if (file) if_possible([&] { NodeRecords::append(*file, task); });
-    if (file && item<int>(spank, S_TASK_ID) == 0 && !records.has_topology()) {
-      if_possible([&] { topology_of(records); });
-    }
+    if (turn) if_possible([&] { turn->add(task); });
   }
+  if (item<int>(spank, S_TASK_ID) == 0) task.job_cores = cores_of(spank, S_JOB_ALLOC_CORES);
+  if (setup.ledger_folder) add_to_ledger(task, NodeRecords(*setup.ledger_folder, node), local);
   spank_setenv(spank, kLaunchMarker, formatted("{}:{}", task.pid, task.cpus_allowed).c_str(), 1);
-  if (orders.print_bindings && !task.no_rank) print(task, orders, node, topology_of(records));
+  if (setup.print_bindings && !task.no_rank) print(task, setup, node, machine);
 }
 
 }  // namespace steplace

@@ -1,35 +1,34 @@
 #include "spank/node/following.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
-#include <cstdlib>
-#include <memory>
 
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
-#include "common/binding/follower_orders.hpp"
-#include "common/binding/markers.hpp"
+#include "common/binding/follower_setup.hpp"
 #include "common/binding/rank.hpp"
+#include "common/core/markers.hpp"
+#include "common/core/request/launchers.hpp"
+#include "common/core/request/options.hpp"
 #include "common/ledger/layout.hpp"
-#include "common/request/launchers.hpp"
-#include "common/request/options.hpp"
+#include "spank/installation.hpp"
 #include "spank/node/step_facts.hpp"
 #include "spank/option_intake.hpp"
 
 namespace steplace {
 namespace {
 
-/// By the option's environment twin, or else by sbatch or salloc.
+/// By the option's environment variable, or else by sbatch or salloc.
 bool is_job_default(spank_t spank, const std::string& option) {
-  if (const auto twin = step_variable(spank, twin_of(option).c_str()); twin && !trim(*twin).empty()) {
-    return parse_switch(*twin).value_or(false);
+  if (const auto variable = step_variable(spank, variable_of(option).c_str());
+      variable && !trim(*variable).empty()) {
+    return parse_switch(*variable).value_or(false);
   }
   const auto given = step_variable(spank, job_variable(option).c_str());
   return given && parse_switch(*given).value_or(true);
@@ -41,22 +40,21 @@ bool is_script(spank_t spank) {
 }
 
 /// The value for `kFollowMarker`; empty if the step is not followed.
-std::string way_to_follow(spank_t spank, const std::optional<Orders>& orders, const std::string& inherited) {
-  const auto asks_for = [&](const char* option, bool Orders::*flag) {
-    return is_script(spank) ? is_job_default(spank, option) : orders && *orders.*flag;
+std::string way_to_follow(spank_t spank, const std::optional<TaskSetup>& setup,
+                          const std::string& inherited) {
+  const auto asks_for = [&](const char* option, bool TaskSetup::*flag) {
+    return is_script(spank) ? is_job_default(spank, option) : setup && *setup.*flag;
   };
-  if (asks_for("confine", &Orders::confine)) return kFollowToConfine;
+  if (asks_for("confine", &TaskSetup::confine)) return kFollowToConfine;
   if (!inherited.empty() && (is_launch_daemon(program_of(spank)) || step_variable(spank, kHolderMarker))) {
     return inherited;
   }
-  return asks_for("report-bindings", &Orders::print_bindings) ? kFollowToRecord : "";
+  return asks_for("report-bindings", &TaskSetup::print_bindings) ? kFollowToRecord : "";
 }
 
-std::string follower_path() {
-  Dl_info plugin{};
-  dladdr(reinterpret_cast<void*>(&arrange_following), &plugin);
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(plugin.dli_fname, nullptr), std::free);
-  return parent_of(real ? real.get() : plugin.dli_fname) + "/" + kFollowerProgram;
+std::string own_ledger_folder(spank_t spank, Settings settings, std::uint32_t job) {
+  settings.take_users_state_dir(step_variable(spank, kStateDirVariable));
+  return ledger_folder(user_state_dir(settings), job);
 }
 
 struct Execution {
@@ -75,30 +73,30 @@ int execute(void* execution) {
 
 /// It becomes a child of slurmstepd, which ends it with the step. A task's own child could hang a program
 /// that waits for all of its children.
-void start_follower(spank_t spank, const FollowerOrders& orders) {
-  std::vector<std::string> words{follower_path(), encode(orders)};
+void start_follower(spank_t spank, const FollowerSetup& setup) {
+  std::vector<std::string> words{beside_plugin(kFollowerProgram), encode(setup)};
   if (access(words[0].c_str(), X_OK) != 0) {
     fail("cannot run {} on {}: {}; ask your administrator to install all of steplace there", words[0],
-         orders.node, errno_text());
+         setup.node, errno_text());
   }
   // hwloc's plugins would load the drivers of every GPU.
   std::vector<std::string> variables{"HWLOC_PLUGINS_PATH=/dev/null"};
-  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER"}) {
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER", kStateDirVariable}) {
     if (const auto value = step_variable(spank, name)) variables.push_back(formatted("{}={}", name, *value));
   }
   Execution execution{exec_list(words), exec_list(variables)};
   std::vector<char> stack(1 << 16);
   if (clone(execute, stack.data() + stack.size(), CLONE_PARENT | CLONE_VM | CLONE_VFORK | SIGCHLD,
             &execution) < 0) {
-    fail("cannot start {} on {}: {}; run the step again", kFollowerProgram, orders.node, errno_text());
+    fail("cannot start {} on {}: {}; run the step again", kFollowerProgram, setup.node, errno_text());
   }
 }
 
 }  // namespace
 
-void arrange_following(spank_t spank, const std::optional<Orders>& orders, const Settings& settings) {
+void arrange_following(spank_t spank, const std::optional<TaskSetup>& setup, const Settings& settings) {
   const std::string inherited = step_variable(spank, kFollowMarker).value_or("");
-  const std::string way = way_to_follow(spank, orders, inherited);
+  const std::string way = way_to_follow(spank, setup, inherited);
   if (way.empty()) {
     spank_unsetenv(spank, kFollowMarker);
     return;
@@ -122,7 +120,7 @@ void arrange_following(spank_t spank, const std::optional<Orders>& orders, const
   const bool is_job_wide = is_script(spank) || head != 0 || is_launch_daemon(program_of(spank));
   start_follower(spank, {job, head, node_of(spank), cores_of(spank, S_JOB_ALLOC_CORES),
                          cores_of(spank, is_job_wide ? S_JOB_ALLOC_CORES : S_STEP_ALLOC_CORES), confine,
-                         orders ? orders->ledger_folder : ledger_folder(shelf_of(settings), job), !orders});
+                         setup ? setup->ledger_folder : own_ledger_folder(spank, settings, job), !setup});
 }
 
 }  // namespace steplace

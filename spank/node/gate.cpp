@@ -10,12 +10,13 @@
 #include "common/base/error.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
-#include "common/gate/tenancy.hpp"
-#include "common/ledger/ancestry.hpp"
-#include "common/request/launchers.hpp"
+#include "common/core/request/launchers.hpp"
+#include "common/core/step_id.hpp"
+#include "common/slurm/ancestry.hpp"
 #include "common/slurm/controller.hpp"
 #include "common/slurm/probe_step.hpp"
-#include "common/slurm/slurmd.hpp"
+#include "spank/node/gate_file.hpp"
+#include "spank/node/slurmd.hpp"
 #include "spank/node/step_facts.hpp"
 
 namespace steplace {
@@ -26,15 +27,15 @@ constexpr unsigned kLongestCancelSeconds = 5;
 /// An srun that hears of its step's cancellation stops reading what the tasks have written.
 constexpr std::chrono::milliseconds kHeadStartOfMessage(500);
 
-std::optional<Tenancy> tenancy;
+std::optional<GateFile> gate_file;
 /// Why the step may not run here; empty if it may.
 std::string refusal;
 
-/// A step whose srun saw no ledger has no pass. It is plain, and has the marker of the step that started it.
-Pass pass_of(spank_t spank, std::uint32_t job, int step) {
+/// A step whose srun saw no queue has no claim. It is plain, and has the marker of the step that started it.
+SharingClaim claim_of(spank_t spank, std::uint32_t job, int step) {
   const auto variable = [&](const char* name) { return step_variable(spank, name).value_or(""); };
-  const auto given = find_pass(variable(kPassVariable), job, step);
-  spank_unsetenv(spank, kPassVariable);
+  const auto given = find_claim(variable(kClaimVariable), job, step);
+  spank_unsetenv(spank, kClaimVariable);
   if (given) return *given;
   return {.job = job,
           .step = step,
@@ -42,12 +43,12 @@ Pass pass_of(spank_t spank, std::uint32_t job, int step) {
           .ancestors = steps_in(variable(kStepMarker) + "," + variable(kOuterSteps), job)};
 }
 
-std::optional<Pass> wait_to_enter(const Pass& pass) {
+std::optional<SharingClaim> wait_to_enter(const SharingClaim& claim) {
   using std::chrono::microseconds;
   using std::chrono::steady_clock;
   const auto deadline = steady_clock::now() + microseconds(kGateWait);
   for (Micros pause = kFirstPause;; pause = std::min(pause * 2, 20 * kMillisecond)) {
-    auto rival = tenancy->try_to_enter(pass);
+    auto rival = gate_file->try_to_enter(claim);
     if (!rival || steady_clock::now() >= deadline) return rival;
     if (pause == kFirstPause) slurm_verbose("steplace: waits at the gate for step %d", rival->step);
     std::this_thread::sleep_for(microseconds(pause));
@@ -59,19 +60,19 @@ std::optional<Pass> wait_to_enter(const Pass& pass) {
 void enter_gate(spank_t spank) {
   const auto id = item<std::uint32_t>(spank, S_JOB_STEPID);
   if (!slurmd::is_ordinary_step(id)) return;
-  const Pass pass = pass_of(spank, item<std::uint32_t>(spank, S_JOB_ID), static_cast<int>(id));
-  if (pass.shares_with_any) return;
+  const SharingClaim claim = claim_of(spank, item<std::uint32_t>(spank, S_JOB_ID), static_cast<int>(id));
+  if (claim.shares_with_any) return;
 
-  tenancy.emplace(formatted("{}/steplace-gate.{}", slurmd::spool_folder(), slurmd::node_name()));
+  gate_file.emplace(formatted("{}/steplace-gate.{}", slurmd::spool_folder(), slurmd::node_name()));
   // No process that becomes the user may have the file open. A child's close leaves its parent's locks alone.
   pthread_atfork(nullptr, nullptr, leave_gate);
-  const auto rival = wait_to_enter(pass);
+  const auto rival = wait_to_enter(claim);
   if (!rival) return;
   refusal = formatted(
       "step {} is cancelled: {} is {} by step {}, and the job's queue did not know of both; run it again, "
       "and check that each srun loads the plugin and sees the state folder",
-      full_id(pass.job, pass.step), slurmd::node_name(), rival->exclusive ? "held" : "in use",
-      full_id(pass.job, rival->step));
+      full_id(claim.job, claim.step), slurmd::node_name(), rival->exclusive ? "held" : "in use",
+      full_id(claim.job, rival->step));
 }
 
 void stop_if_turned_away(spank_t spank) {
@@ -93,7 +94,7 @@ void stop_if_turned_away(spank_t spank) {
 }
 
 void leave_gate() {
-  tenancy.reset();
+  gate_file.reset();
 }
 
 }  // namespace steplace

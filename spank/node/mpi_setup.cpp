@@ -1,6 +1,6 @@
 #include "spank/node/mpi_setup.hpp"
 
-#include "spank/orders.hpp"
+#include "spank/task_setup.hpp"
 
 namespace steplace {
 namespace {

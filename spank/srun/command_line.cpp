@@ -5,9 +5,9 @@
 #include "common/base/format.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/request/launchers.hpp"
-#include "common/slurm/host_list.hpp"
-#include "common/slurm/srun_options.hpp"
+#include "common/core/request/launchers.hpp"
+#include "common/host_list/host_list.hpp"
+#include "spank/srun/srun_options.hpp"
 
 namespace steplace {
 
@@ -40,7 +40,7 @@ std::string command_hash() {
   return formatted("{:x}", std::hash<std::string>()(shell_line(words)));
 }
 
-std::optional<int> patience() {
+std::optional<int> immediate_seconds() {
   // To srun, 1 means not to wait at all, and 0 means no limit.
   const int seconds = srun::count("immediate");
   if (seconds == 0) return std::nullopt;

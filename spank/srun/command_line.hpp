@@ -26,7 +26,7 @@ bool is_persistent_daemon();
 std::string command_hash();
 
 /// How long --immediate lets the step wait, in seconds.
-std::optional<int> patience();
+std::optional<int> immediate_seconds();
 
 /// The same command under salloc, for an srun that is in no job. The job is to have `node`, unless that is
 /// empty.

@@ -6,9 +6,9 @@
 #include "common/base/lists.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
+#include "common/host_list/host_list.hpp"
 #include "common/slurm/controller.hpp"
-#include "common/slurm/host_list.hpp"
-#include "common/slurm/srun_options.hpp"
+#include "spank/srun/srun_options.hpp"
 
 namespace steplace {
 namespace {

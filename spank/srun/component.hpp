@@ -24,6 +24,8 @@ struct Component {
   bool has_next = false;
   /// Whether its group is above those of the components before it.
   bool is_in_order = true;
+  /// Whether srun is in no job, and makes one for the step.
+  bool makes_job = false;
   /// The job that it runs in, if that is known and no other component runs there.
   std::optional<std::uint32_t> job;
 

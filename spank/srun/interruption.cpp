@@ -1,12 +1,12 @@
 #include "spank/srun/interruption.hpp"
 
-#include <poll.h>
+#include <sys/eventfd.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
 
-#include "common/slurm/srun_options.hpp"
+#include "spank/srun/srun_options.hpp"
 
 namespace steplace {
 namespace {
@@ -14,20 +14,20 @@ namespace {
 constexpr std::array kCancelling{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 
 std::atomic<int> caught{0};
-std::atomic<const Doorbell*> own_doorbell{nullptr};
+std::atomic<int> wake_up{-1};
 
-/// The ring is for when another of srun's threads runs this.
+/// The wake-up is for when another of srun's threads runs this.
 void on_signal(int signal) {
   const int saved = errno;
   caught = signal;
-  if (const Doorbell* doorbell = own_doorbell) doorbell->ring(doorbell->name());
+  eventfd_write(wake_up, 1);
   errno = saved;
 }
 
 }  // namespace
 
-InterruptibleWait::InterruptibleWait(const Doorbell& doorbell) : doorbell_(&doorbell) {
-  own_doorbell = doorbell_;
+InterruptibleWait::InterruptibleWait() : wake_up_(eventfd(0, EFD_CLOEXEC)) {
+  wake_up = wake_up_.get();
   pthread_sigmask(SIG_BLOCK, nullptr, &while_asleep_);
   struct sigaction ours {};
   ours.sa_handler = on_signal;
@@ -40,13 +40,7 @@ InterruptibleWait::InterruptibleWait(const Doorbell& doorbell) : doorbell_(&door
 
 InterruptibleWait::~InterruptibleWait() {
   for (const auto& [signal, action] : replaced_) sigaction(signal, &action, nullptr);
-  own_doorbell = nullptr;
-}
-
-void InterruptibleWait::sleep(Micros longest) const {
-  pollfd doorbell{doorbell_->descriptor(), POLLIN, 0};
-  const timespec limit{longest / kSecond, longest % kSecond * 1000};
-  if (signal() == 0 && ppoll(&doorbell, 1, &limit, &while_asleep_) > 0) doorbell_->silence();
+  wake_up = -1;
 }
 
 int InterruptibleWait::signal() {

@@ -4,8 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/base/clock.hpp"
-#include "common/ledger/doorbell.hpp"
+#include "common/protocol/channel.hpp"
 
 namespace steplace {
 
@@ -13,19 +12,19 @@ namespace steplace {
 /// keeps them blocked (22.05, 24.11) or only takes note of them (26.05).
 class InterruptibleWait {
  public:
-  explicit InterruptibleWait(const Doorbell& doorbell);
+  InterruptibleWait();
   InterruptibleWait(const InterruptibleWait&) = delete;
   InterruptibleWait& operator=(const InterruptibleWait&) = delete;
   ~InterruptibleWait();
 
-  /// Until the doorbell rings, a signal comes, or the time is up.
-  void sleep(Micros longest) const;
+  /// For the wait.
+  [[nodiscard]] Interruption interruption() const { return {wake_up_.get(), &while_asleep_}; }
 
   /// 0 if none has come.
   [[nodiscard]] static int signal();
 
  private:
-  const Doorbell* doorbell_;
+  Descriptor wake_up_;
   sigset_t while_asleep_{};
   std::vector<std::pair<int, struct sigaction>> replaced_;
 };

@@ -5,13 +5,14 @@
 #include "common/base/file.hpp"
 #include "common/base/format.hpp"
 #include "common/base/lists.hpp"
+#include "common/base/process.hpp"
 #include "common/base/text.hpp"
-#include "common/placement/amounts.hpp"
-#include "common/request/task_count.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/core/placement/amounts.hpp"
+#include "common/core/request/task_count.hpp"
+#include "common/host_list/host_list.hpp"
 #include "common/slurm/release.hpp"
 #include "common/slurm/site.hpp"
-#include "common/slurm/srun_options.hpp"
+#include "spank/srun/srun_options.hpp"
 
 namespace steplace {
 namespace {
@@ -201,6 +202,7 @@ SrunFlags read_flags(const InheritedNodeCount& inherited) {
   flags.nice = parse_int(srun::text("nice")).value_or(0);
   flags.minutes = parse_minutes(srun::text("time"));
   flags.persistent = is_persistent_daemon();
+  flags.host = this_host();
   flags.node_hint = environment("SLURMD_NODENAME").value_or("");
   return flags;
 }

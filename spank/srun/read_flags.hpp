@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/request/srun_flags.hpp"
+#include "common/core/request/srun_flags.hpp"
 #include "spank/srun/command_line.hpp"
 
 namespace steplace {

@@ -7,7 +7,12 @@
 #include <optional>
 #include <string>
 
+#include "common/core/queue/step.hpp"
+
 namespace steplace {
+
+/// What makes srun give up a step that is pending in Slurm.
+inline constexpr int kCallOffSignal = SIGTERM;
 
 /// Runs the same srun again from the top. A step that Slurm has put on a held node cannot wait there, as its
 /// credential expires, and cannot be moved.
@@ -17,21 +22,19 @@ class Restart {
 
   /// The job in which this srun has been restarted, if it has.
   [[nodiscard]] std::optional<std::uint32_t> after() const { return after_; }
-
-  /// Whether that was by `forced`.
+  /// See `Demand::forced`.
   [[nodiscard]] bool is_forced() const { return is_forced_; }
+  /// This srun, which stays the same one.
+  [[nodiscard]] Owner owner() const { return {this_process(), true, token_}; }
 
   /// Under --pty srun makes the terminal raw, and puts back at exit what it found.
   void remember_terminal();
 
-  [[noreturn]] void now(std::uint32_t job) const;
-  /// From a thread of ours, while srun sleeps. See `Demand::forced`.
-  [[noreturn]] void forced(std::uint32_t job) const;
-
- private:
   [[noreturn]] void execute(std::uint32_t job, bool forces) const;
 
+ private:
   bool is_forced_;
+  std::string token_;
   sigset_t blocked_signals_{};
   std::optional<std::uint32_t> after_;
   std::optional<termios> terminal_;

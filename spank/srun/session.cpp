@@ -7,14 +7,14 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/ledger/ancestry.hpp"
-#include "common/slurm/srun_options.hpp"
+#include "common/slurm/ancestry.hpp"
 #include "spank/guard.hpp"
 #include "spank/late_variables.hpp"
 #include "spank/node_half.hpp"
 #include "spank/option_intake.hpp"
 #include "spank/srun/error_watch.hpp"
 #include "spank/srun/interruption.hpp"
+#include "spank/srun/srun_options.hpp"
 
 namespace steplace {
 namespace {
@@ -58,17 +58,6 @@ Options read_options() {
   return options;
 }
 
-void hand_to_nodes(const std::vector<Landing>& landings) {
-  std::string orders;
-  std::string passes;
-  for (const Landing& landing : landings) {
-    orders += encode_orders(landing.orders);
-    passes += encode_pass(landing.pass);
-  }
-  setenv(kOrdersVariable, orders.c_str(), 1);
-  setenv(kPassVariable, passes.c_str(), 1);
-}
-
 }  // namespace
 
 Session::Session(Settings settings) : settings_(std::move(settings)), pid_(getpid()) {
@@ -77,7 +66,7 @@ Session::Session(Settings settings) : settings_(std::move(settings)), pid_(getpi
 }
 
 void Session::see_option() {
-  if (is_launching_) return;
+  if (stage_ == Stage::launching) return;
   if (!srun::can_be_steered() || !(may_steer(option_intake().given()) || is_nested_under_us())) return;
   inherited_nodes_.set_aside();
   drop_inherited_binding();
@@ -107,7 +96,7 @@ void Session::check_usable(const Options& options, const Component& component) c
 }
 
 void Session::before_creation() {
-  is_being_created_ = false;
+  stage_ = Stage::reading;
   if (!srun::can_be_steered()) {
     if (!parse_options(option_intake().given()).any()) return;
     fail("this srun does not let a plugin read its options; ask your administrator for a newer steplace");
@@ -117,97 +106,112 @@ void Session::before_creation() {
   Component component = next_component();
   const Options options = read_options();
   if (is_nested_under_us()) name_nodes_of_mpi_daemons();
-  makes_allocation_ = !enclosing_job();
+  component.makes_job = makes_allocation_ = !enclosing_job();
   component.job = job_of(component, options.any());
   check_usable(options, component);
   if (srun::is_set("pty")) restart_.remember_terminal();
-  stall_response_ = {.quiet = srun::is_set("quiet"), .patience = patience()};
-  respond_to_stalls(stall_response_);
+  patience_ = {.is_quiet = srun::is_set("quiet"), .seconds = immediate_seconds()};
 
-  if (options.dry_run || !srun::is_set("test-only")) add_part(options, component);
+  if (options.dry_run || !srun::is_set("test-only")) add_component(options, component);
   // Where several components are to share a job's nodes, srun itself drops the job's count.
-  const bool is_steered = !parts_.empty() && parts_.back().is_steered();
+  const bool is_steered = !components_.empty() && components_.back().is_steered();
   if (!is_steered && (component.job || !component.is_one_of_several())) inherited_nodes_.put_back();
   inherited_nodes_ = {};
   if (component.has_next) return expect_options();
-  if (any_of(parts_, [](const Part& part) { return part.options().dry_run; })) std::exit(0);
-  is_being_created_ = true;
+  if (any_of(components_, [](const StepComponent& some) { return some.options().dry_run; })) std::exit(0);
+  stage_ = Stage::creating;
 }
 
-void Session::add_part(const Options& options, const Component& component) {
-  if (!component.job && !makes_allocation_ && !parts_.empty()) return parts_.front().add_options(options);
-  Part& part = parts_.emplace_back(settings_, lookout_, restart_, options, component);
+void Session::add_component(const Options& options, const Component& component) {
+  if (!component.job && !makes_allocation_ && !components_.empty())
+    return components_.front().add_options(options);
+  StepComponent& added = components_.emplace_back(settings_, restart_, options, component);
   if (makes_allocation_) return;
-  const std::uint32_t job = component.job.value_or(restart_.after().value_or(*enclosing_job()));
-  part.queue_up(job, inherited_nodes_);
+  added.queue_up(component.job.value_or(restart_.after().value_or(*enclosing_job())), inherited_nodes_,
+                 patience_);
 }
 
 void Session::before_launch(std::uint32_t job, int id, int tasks) {
-  is_being_created_ = false;
-  is_launching_ = true;
-  stall_response_.patience.reset();
-  respond_to_stalls(stall_response_);
-
-  std::vector<Landing> landings;
-  for (Part& part : parts_) {
+  stage_ = Stage::launching;
+  patience_.seconds.reset();
+  std::vector<Clearance> clearances;
+  std::optional<StartOver> start_over;
+  for (StepComponent& each : components_) {
     // An srun that has made a heterogeneous job has put its components' ids in the environment by now.
     const auto own_job =
-        part.component().job ? part.component().job : announced_job(part.component().group, job);
-    if (!own_job && &part != &parts_.front()) continue;
-    if (auto landing = part.land(own_job.value_or(job), id, tasks)) landings.push_back(std::move(*landing));
+        each.component().job ? each.component().job : announced_job(each.component().group, job);
+    if (!own_job && &each != &components_.front()) continue;
+    auto verdict = each.check_launch(own_job.value_or(job), id, tasks, patience_);
+    if (auto* clearance = std::get_if<Clearance>(&verdict)) clearances.push_back(std::move(*clearance));
+    if (const auto* wanted = std::get_if<StartOver>(&verdict); wanted != nullptr && !start_over)
+      start_over = *wanted;
   }
-  for (const Landing& landing : landings) {
-    if (!landing.conflict.empty()) return give_way(job, id, landing.conflict);
-  }
+  if (start_over) return give_way(job, id, *start_over);
+  if (!clearances.empty()) hand_to_nodes(clearances, id);
+}
 
-  for (const Landing& landing : landings) {
-    const Orders& orders = landing.orders;
-    for (const auto& line : landing.map_lines) tell(formatted("step {}: {}", full_id(orders.job, id), line));
+void Session::hand_to_nodes(const std::vector<Clearance>& clearances, int id) const {
+  std::string setups;
+  std::string claims;
+  for (const auto& [setup, claim, map_lines] : clearances) {
+    for (const auto& line : map_lines) tell(formatted("step {}: {}", full_id(setup.job, id), line));
+    setups += encode_setup(setup);
+    claims += encode_claim(claim);
     // The node half sets these too, in case of --export. Only it can tell the components apart.
-    if (parts_.size() > 1) continue;
-    for (const auto& [name, value] : orders.variables_to_set) setenv(name.c_str(), value.c_str(), 1);
+    if (components_.size() > 1) continue;
+    for (const auto& [name, value] : setup.variables_to_set) setenv(name.c_str(), value.c_str(), 1);
   }
-  if (landings.empty()) return;
   watch_for_logged_errors();
   if (!settings_.node_half) return;
-  hand_to_nodes(landings);
-  if (parts_.front().component().is_one_of_several()) send_late_variables();
+  setenv(kSetupVariable, setups.c_str(), 1);
+  setenv(kClaimVariable, claims.c_str(), 1);
+  if (components_.front().component().is_one_of_several()) send_late_variables();
 }
 
-void Session::give_way(std::uint32_t job, int id, const std::string& cause) {
+void Session::give_way(std::uint32_t job, int id, const StartOver& start_over) {
   bool is_removed = true;
-  for (Part& part : parts_) is_removed = part.give_way(id) && is_removed;
-  announce_restart("step " + full_id(job, id), cause);
-  if (is_removed || !settings_.node_half) restart_.now(job);
+  for (StepComponent& each : components_) is_removed = each.give_way(id, patience_) && is_removed;
+  if (start_over.cause) announce_restart("step " + full_id(job, id), *start_over.cause);
+  planned_restart_ = {job, start_over.forces};
+  if (is_removed || !settings_.node_half) std::exit(0);
   blank_launch_.emplace();
-  blank_job_ = job;
-  if (parts_.front().component().is_one_of_several()) send_late_variables();
+  if (components_.front().component().is_one_of_several()) send_late_variables();
 }
 
-void Session::finish(int exit_status) {
-  // srun's own children may exit through here too.
-  if (getpid() != pid_ || parts_.empty()) return;
-  // A blank launch that has failed was interrupted, and the user wants no other.
-  if (blank_launch_ && exit_status == 0) {
-    blank_launch_->put_input_back();
-    restart_.now(blank_job_);
-  }
-  stall_response_.patience.reset();
-  stall_response_.exit_status = exit_status;
-  stall_response_.is_plain = !any_of(parts_, [](const Part& part) { return part.options().any(); });
-  respond_to_stalls(stall_response_);
-
-  const bool failed_to_create = is_being_created_ && parts_.size() == 1 && InterruptibleWait::signal() == 0;
-  for (Part& part : parts_) {
+void Session::leave(int exit_status) {
+  const request::Leave leave{.exit_status = exit_status,
+                             .job_goes_on = !makes_allocation_,
+                             .failed_to_create = stage_ == Stage::creating && components_.size() == 1 &&
+                                                 InterruptibleWait::signal() == 0,
+                             .may_have_lost_tasks = has_logged_since_launch(),
+                             .is_patient = !patience_.seconds};
+  const Patience at_exit{.is_quiet = patience_.is_quiet, .exit_status = exit_status};
+  for (StepComponent& each : components_) {
     guarded(
         [&] {
-          const std::string cause =
-              part.leave({exit_status, !makes_allocation_, failed_to_create, has_logged_since_launch()});
-          if (cause.empty()) return;
-          announce_restart("the step", cause);
-          restart_.now(part.component().job.value_or(0));
+          const auto start_over = each.leave(leave, at_exit);
+          if (!start_over) return;
+          if (start_over->cause) announce_restart("the step", *start_over->cause);
+          planned_restart_ = {each.component().job.value_or(0), start_over->forces};
         },
         tell_error);
+  }
+}
+
+// The one place where srun starts over. By now it has no step, and asks for none.
+void Session::finish(int exit_status) {
+  // srun's own children may exit through here too.
+  if (getpid() != pid_) return;
+  // A blank launch that has failed was interrupted, and the user wants no other.
+  if (exit_status != 0) planned_restart_.reset();
+  if (!planned_restart_) leave(exit_status);
+  if (!planned_restart_) return;
+  if (blank_launch_) blank_launch_->put_input_back();
+  try {
+    restart_.execute(planned_restart_->job, planned_restart_->forces);
+  } catch (const Error& error) {
+    tell_error(error.what());
+    _exit(srun::error_status());
   }
 }
 

@@ -7,10 +7,8 @@
 #include "common/config/settings.hpp"
 #include "spank/blank_launch.hpp"
 #include "spank/srun/command_line.hpp"
-#include "spank/srun/lookout.hpp"
-#include "spank/srun/part.hpp"
 #include "spank/srun/restart.hpp"
-#include "spank/srun/stall_response.hpp"
+#include "spank/srun/step_component.hpp"
 
 namespace steplace {
 
@@ -26,25 +24,34 @@ class Session {
   void finish(int exit_status);
 
  private:
+  enum class Stage {
+    reading,   ///< srun reads its options, and we wait for the step's turn
+    creating,  ///< it is up to srun to create the step
+    launching,
+  };
+  /// What happens as srun exits.
+  struct PlannedRestart {
+    std::uint32_t job = 0;
+    bool forces = false;
+  };
+
   void check_usable(const Options& options, const Component& component) const;
-  void add_part(const Options& options, const Component& component);
-  void give_way(std::uint32_t job, int id, const std::string& cause);
+  void add_component(const Options& options, const Component& component);
+  void give_way(std::uint32_t job, int id, const StartOver& start_over);
+  void hand_to_nodes(const std::vector<Clearance>& clearances, int id) const;
+  void leave(int exit_status);
 
   Settings settings_;
   int pid_;
   Restart restart_;
-  Lookout lookout_;
   InheritedNodeCount inherited_nodes_;
-  StallResponse stall_response_;
+  Patience patience_;
   bool makes_allocation_ = false;
-  /// Whether it is up to srun to create the step.
-  bool is_being_created_ = false;
-  bool is_launching_ = false;
+  Stage stage_ = Stage::reading;
+  std::optional<PlannedRestart> planned_restart_;
   std::optional<BlankLaunch> blank_launch_;
-  /// The job in which the step starts over after that.
-  std::uint32_t blank_job_ = 0;
   /// None for an srun that runs no step of a job.
-  std::list<Part> parts_;
+  std::list<StepComponent> components_;
 };
 
 }  // namespace steplace

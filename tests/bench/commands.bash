@@ -97,6 +97,8 @@ measure_long_job() {
   local folder form
   folder=$(ledger_folder)
   srun --track-steps true
+  kill "$(coordinators)"
+  await has_no_coordinator
   "$TESTS/integration/long-journal" 1 8 100000 | sed -E 's/\[([0-9]+),1\]/[\1,10]/g' | tail -n +2 >>"$folder/journal.jsonl"
   awk -v folder="$folder/nodes" -F '"id":|,"map":\\[\\[|\\]\\],"granted_at' '/^{"event":"ended"/ && NF == 4 {
     nodes = split($3, runs, /\],\[/)
@@ -104,8 +106,7 @@ measure_long_job() {
       printf "{\"step\":%d,\"rank\":%d,\"pid\":%d,\"started\":%d,\"cpus_allowed\":\"%d\",\"mems_allowed\":\"0\"}\n",
         $2, 10 * (run - 1) + task, 1000 + ++tasks % 4000000, 500000 + tasks, task >>(folder "/n" (runs[run] + 1) ".jsonl")
   }' "$folder/journal.jsonl"
-  # A real step brings the snapshot up to date, as in any real job.
-  srun true
+  figure "100,000 steps: until a new coordinator has read them and run a step" s "$(microseconds_of 'srun true')e-6"
   echo "$(cat "$folder"/nodes/*.jsonl | wc -l) recorded tasks of 100,000 steps:"
   for form in --noheader --csv --json --map; do with_memory report 1 $form; done
   for form in --noheader --csv --json --html=-; do with_memory history 1 $form; done
@@ -113,5 +114,5 @@ measure_long_job() {
 }
 
 long_job() {
-  fresh_job measure_long_job "" ""
+  ROUND_TRIP=0 fresh_job measure_long_job "" ""
 }

@@ -1,26 +1,22 @@
 #pragma once
 
-#include <map>
 #include <random>
 #include <string>
 #include <vector>
 
-#include "common/base/file.hpp"
-#include "common/ledger/ledger.hpp"
+#include "common/protocol/messages.hpp"
+#include "coordinator/job_queue.hpp"
 
 namespace steplace {
 
-/// A real ledger on disk, with all nodes held by exclusive steps and more of those waiting. Each step's
-/// ticket is locked in the roll, as by its srun. Only Slurm is missing.
+/// A coordinator's queue, with all nodes held by exclusive steps and more of those waiting. Only the sockets
+/// and the disk are missing.
 class GeneratedJob {
  public:
   /// One step in five has a width from 2 to `widest`; the others have one node.
   GeneratedJob(int nodes, int waiters, int ended, int widest);
-  GeneratedJob(const GeneratedJob&) = delete;
-  GeneratedJob& operator=(const GeneratedJob&) = delete;
-  ~GeneratedJob();
 
-  /// Each of these does what a new srun would, and returns the seconds from opening the ledger to closing it.
+  /// Each returns the seconds from an srun's message to the journal's lines.
   double arrive();
   double release();
 
@@ -30,16 +26,13 @@ class GeneratedJob {
   [[nodiscard]] int waiters() const { return waiters_; }
 
  private:
-  Request next_request(const Allocation& allocation);
-  void set_lock(Ticket ticket, short type);
-  double timed_update(const std::function<void(Ledger&, Changes&)>& change);
-  void take_note(const Changes& changes);
+  StepSubmission next_step(int width);
+  void take_note(const std::vector<Entry>& entries);
 
-  std::string shelf_;
   std::mt19937 dice_{1};  // NOLINT(bugprone-random-generator-seed): every run has the same job
   int widest_;
-  /// The kernel would merge the locks of one owner on neighbouring bytes.
-  std::map<std::string, std::vector<File>> rolls_;
+  JobQueue queue_;
+  std::string lines_;
   std::vector<Ticket> granted_;
   std::vector<Ticket> running_;
   int waiters_ = 0;

@@ -16,9 +16,26 @@ figure() {
   awk -v title="$1" -v unit="$2" -v value="$3" 'BEGIN {printf "%-66s %9s %9.2f %s\n", title, "", value, unit}'
 }
 
-# fresh_job FUNCTION ARGUMENT OPTION [SANDBOX FLAGS]
+# fresh_job FUNCTION ARGUMENT OPTION [SANDBOX FLAGS]: the state folder is in a home that is $ROUND_TRIP microseconds
+# away. With 0 it is the sandbox's own, in memory.
 fresh_job() {
-  ARGUMENT=$2 OPTION=$3 steplace sandbox -N"${NODES:-8}" "${@:4}" -- "$TEST_FILE" "$1" </dev/null
+  local folder server flags=() status=0
+  if ((${ROUND_TRIP:=1000} > 0)); then
+    folder=$(mktemp -d)
+    mkdir -p "$folder/near/$(id -un)/.local" "$folder/far"
+    "$BUILD/tests/integration/slow_folder" "$folder"/{near,far} "$ROUND_TRIP" >"$folder/calls" 3>&- 5>&- 7>&- &
+    server=$!
+    await mountpoint -q "$folder/far"
+    flags=(--plugin-arg "state_dir=$folder/far/%u/.local/state/steplace")
+  fi
+  CALLS=${folder:-}/calls ARGUMENT=$2 OPTION=$3 steplace sandbox -N"${NODES:-8}" "${flags[@]}" "${@:4}" -- \
+    "$TEST_FILE" "$1" </dev/null || status=$?
+  if ((ROUND_TRIP > 0)); then
+    kill "$server"
+    wait "$server" || true
+    rm -r "$folder"
+  fi
+  return $status
 }
 
 median() {

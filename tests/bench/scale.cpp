@@ -1,11 +1,11 @@
-// The ledger, the scheduler and placement on generated jobs, at full size and at a tenth of it.
+// The coordinator's decisions and placement on generated jobs, at full size and at a tenth of it.
 
 #include <benchmark/benchmark.h>
-#include <malloc.h>
+#include <sys/resource.h>
 
 #include <numeric>
 
-#include "common/placement/place.hpp"
+#include "common/core/placement/place.hpp"
 #include "tests/bench/generated_job.hpp"
 
 namespace steplace {
@@ -26,27 +26,26 @@ void turn_over(benchmark::State& run) {
   std::vector<double> arrivals{job.arrive()};
   std::vector<double> releases;
   while (run.KeepRunning()) {
-    // An srun is a new process, and has no memory at hand from an earlier change.
-    malloc_trim(0);
     run.SetIterationTime(releases.emplace_back(job.release()));
     job.start_granted();
-    while (job.waiters() < argument(1)) {
-      malloc_trim(0);
-      arrivals.push_back(job.arrive());
-    }
+    while (job.waiters() < argument(1)) arrivals.push_back(job.arrive());
   }
   report_times(run, "arrival", arrivals);
   report_times(run, "release", releases);
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  run.counters["peak_MB"] = static_cast<double>(usage.ru_maxrss) / 1024;
 }
 
 /// From the request to what srun is told.
 void place_ranks(benchmark::State& run) {
   const int nodes = static_cast<int>(run.range(0));
   const Allocation allocation = generated_allocation(nodes);
-  const Wish wish{.tasks = 100 * nodes, .plane = static_cast<int>(run.range(1)), .rank0 = {nodes / 2}};
+  const PlacementSpec spec{
+      .tasks = 100 * nodes, .plane = static_cast<int>(run.range(1)), .rank0 = {nodes / 2}};
   while (run.KeepRunning()) {
-    const RankMap map = place(wish, idle_offers(allocation, {}, wish)).value();
-    benchmark::DoNotOptimize(is_slurm_layout(map, wish.plane));
+    const RankMap map = place(spec, idle_offers(allocation, {}, spec)).value();
+    benchmark::DoNotOptimize(is_slurm_layout(map, spec.plane));
     benchmark::DoNotOptimize(with_names(map, allocation));
     benchmark::DoNotOptimize(pmi_process_mapping(map));
   }
@@ -59,7 +58,8 @@ BENCHMARK(turn_over)
     ->Args({10'000, 5'000, 100, 1})
     ->Args({10'000, 5'000, 100, 16})
     ->Args({10'000, 5'000, 100'000, 16})
-    ->Iterations(1000)
+    // Long enough for wide steps to have nodes kept for them.
+    ->Iterations(50'000)
     ->UseManualTime()
     ->Unit(benchmark::kMillisecond);
 BENCHMARK(place_ranks)

@@ -19,31 +19,37 @@ measure_flux_run() {
 overhead() {
   local folder round
   folder=$(mktemp -d)
-  mkfifo "$folder"/{bare,loaded}.{in,out}
+  mkfifo "$folder"/{bare,loaded,near}.{in,out}
   fresh_job measure_on_request "$folder/bare" "" --no-plugin &
   fresh_job measure_on_request "$folder/loaded" "" &
+  ROUND_TRIP=0 fresh_job measure_on_request "$folder/near" "" &
   exec 3>"$folder/bare.in" 4<"$folder/bare.out" 5>"$folder/loaded.in" 6<"$folder/loaded.out"
-  for ((round = 0; round < 600; round++)); do
-    ask 3 'srun --jobid=$plain -n1 true' >>"$folder/srun.bare"
-    ask 5 'srun --jobid=$plain -n1 true' >>"$folder/srun.loaded"
-    ask 5 'SLURM_JOB_ID=$exclusive srun --node-exclusive -n1 true' >>"$folder/srun.exclusive"
+  exec 7>"$folder/near.in" 8<"$folder/near.out"
+  for ((round = 0; round < ${ROUNDS:-400}; round++)); do
+    ask_cluster 3 'SLURM_JOB_ID=$plain srun -n1 true' >>"$folder/srun.bare"
+    ask_cluster 5 'SLURM_JOB_ID=$plain srun -n1 true' >>"$folder/srun.loaded"
+    ask_cluster 7 'SLURM_JOB_ID=$plain srun -n1 true' >>"$folder/srun.near"
+    ask_cluster 5 'SLURM_JOB_ID=$exclusive srun --node-exclusive -n1 true' >>"$folder/exclusive.loaded"
+    ask_cluster 7 'SLURM_JOB_ID=$exclusive srun --node-exclusive -n1 true' >>"$folder/exclusive.near"
   done
   for ((round = 0; round < 100; round++)); do
-    ask 3 'sbatch --hold --wrap true' >>"$folder/sbatch.bare"
-    ask 5 'sbatch --hold --wrap true' >>"$folder/sbatch.loaded"
+    ask_cluster 3 'sbatch --hold --wrap true' >>"$folder/sbatch.bare"
+    ask_cluster 5 'sbatch --hold --wrap true' >>"$folder/sbatch.loaded"
   done
-  exec 3>&- 4<&- 5>&- 6<&-
+  exec 3>&- 4<&- 5>&- 6<&- 7>&- 8<&-
   wait
   ms() { echo "$(median <"$folder/$1")e-3"; }
   row "srun true: a cluster without the plugin, and one with it" ms "$(ms srun.bare)" "$(ms srun.loaded)"
-  row "  with --node-exclusive, on free nodes" ms "$(ms srun.bare)" "$(ms srun.exclusive)"
+  row "  with --node-exclusive, on free nodes" ms "$(ms srun.bare)" "$(ms exclusive.loaded)"
+  row "  plain, with the state folder in memory" ms "$(ms srun.bare)" "$(ms srun.near)"
+  row "  with --node-exclusive, and the state folder in memory" ms "$(ms srun.bare)" "$(ms exclusive.near)"
   ! has_flux || row "  flux run true" ms "$(ms srun.bare)" "$(fresh_job measure_flux_run "" "")"
   row "sbatch: without the plugin, and with it" ms "$(ms sbatch.bare)" "$(ms sbatch.loaded)"
   rm -r "$folder"
 }
 
-# ask DESCRIPTOR COMMAND. The pause lets the step's slurmstepd end before the next cluster has its turn.
-ask() {
+# ask_cluster DESCRIPTOR COMMAND. The pause lets the step's slurmstepd end before the next cluster has its turn.
+ask_cluster() {
   local took
   echo "$2" >&"$1"
   read -r -u $(($1 + 1)) took
@@ -132,6 +138,26 @@ short_steps() {
   idle_gaps 3 "${variants[@]}"
 }
 
+measure_burst() {
+  in_job
+  local began
+  began=$(microseconds)
+  for number in $(seq 400); do submit "step$number" 1 50; done
+  wait
+  echo "$(($(microseconds) - began))e-6"
+  expect_equal 400 "$(grep -c ^end tasks.log)"
+}
+
+burst() {
+  local plain=() ours=()
+  for _ in 1 2 3; do
+    plain+=("$(fresh_job measure_burst "" "" --no-plugin)")
+    ours+=("$(ROUND_TRIP=3000 fresh_job measure_burst "" --node-exclusive)")
+  done
+  row "400 steps of 50 ms at once, with the state folder 3 ms away" s \
+    "$(printf '%s\n' "${plain[@]}" | median)" "$(printf '%s\n' "${ours[@]}" | median)"
+}
+
 # With one node the machine has a core to spare, so the gap is the hand-off, and not a wait for a CPU.
 hand_off() {
   echo "60 steps of 50 ms on one node, against plain sruns that all start at once:"
@@ -154,12 +180,15 @@ measure_crowd() {
     pids+=("$!")
   done
   await all_wait $count
+  local coordinator
+  coordinator=$(coordinators)
   of_all() { printf "/proc/%s/$1\n" "${pids[@]}" | xargs cat; }
   ticks() { of_all stat | awk '{sum += $14 + $15} END {print sum}'; }
   before=$(requests) ticks=$(ticks)
   sleep 10
   echo "$(of_all smaps_rollup | awk -v count=$count '/^Pss:/ {sum += $2} END {print sum / count}')" \
-    "$(($(requests) - before)) $(($(ticks) - ticks))e-1"
+    "$(($(requests) - before)) $(($(ticks) - ticks))e-1" \
+    "$(awk '/^Pss:/ {print $2}' "/proc/${coordinator:-self}/smaps_rollup")"
   kill -KILL "${pids[@]}"
 }
 
@@ -170,6 +199,7 @@ crowd() {
   row "2,000 waiting sruns: memory of each (PSS)" kB "${plain[0]}" "${ours[0]}"
   row "  controller requests in 10 s while nothing changes" "" "${plain[1]}" "${ours[1]}"
   row "  share of one core that all of them use" % "${plain[2]}" "${ours[2]}"
+  figure "  memory of the coordinator (PSS)" kB "${ours[3]}"
 }
 
 # The step is created, and srun then fails to open its output, so that no task is launched.
@@ -188,42 +218,20 @@ largest_map() {
   fresh_job measure_largest_map "" "" --conf MaxTasksPerNode=65533
 }
 
-# count_calls TITLE STEPS TRACE: the system calls on the state folder, and those among them under the ledger's lock.
-count_calls() {
-  read -r all locked < <(grep -F "$STEPLACE_SANDBOX/ledgers" "$3" | awk -v steps="$2" '
-    /journal.*F_OFD_SETLK.*F_WRLCK/ {holds[$1] = 1}
-    {all++; locked += holds[$1]}
-    /journal.*F_OFD_SETLK.*F_UNLCK/ {holds[$1] = 0}
-    END {print all / steps, locked / steps}')
-  figure "$1" calls "$all"
-  [[ $locked == 0 ]] || figure "  of them under the ledger's lock" calls "$locked"
+# count_trips TITLE SRUN FLAGS...: the round trips of all processes, for each of 20 steps in a row.
+count_trips() {
+  local before
+  before=$(wc -l <"$CALLS")
+  for _ in {1..20}; do srun "${@:2}" true; done
+  figure "$1" trips "$(awk -v before="$before" 'END {print (NR - before) / 20}' "$CALLS")"
 }
 
 measure_file_operations() {
   in_job
-  local trace=(strace --follow-forks --decode-fds=path --quiet=all '--trace=%file,%desc' --output)
-  "${trace[@]}" plain srun -N1 -n1 true
-  count_calls "file system calls of a plain step in a job without a ledger" 1 plain
+  count_trips "round trips of a plain step in a job without a queue" -N1 -n1
   srun --node-exclusive -n1 -w n1 true
-  for _ in {1..20}; do "${trace[@]}" one srun --node-exclusive -n1 -w n1 true && cat one >>free; done
-  count_calls "of an exclusive step on free nodes, on srun's host" 20 free
-
-  for _ in {1..20}; do
-    hold holder --node-exclusive -n1 -w n1
-    "${trace[@]}" one srun -J waiter --node-exclusive -n1 -w n1 true &
-    await is_in_state waiter waiting
-    finish holder
-    wait $! && cat one >>waited
-    rm holder.go holder.started
-  done
-  count_calls "of one that has had to wait" 20 waited
-
-  "${trace[@]}" node --attach "$(cat "$STEPLACE_SANDBOX/n1.pid")" &
-  await grep -q '^TracerPid:.[1-9]' "/proc/$(cat "$STEPLACE_SANDBOX/n1.pid")/status"
-  for _ in {1..20}; do srun --node-exclusive -n1 -w n1 true; done
-  kill $!
-  wait $! || true
-  count_calls "of a step of one task, on its node" 20 node
+  count_trips "  of an exclusive step, with its node's and the coordinator's" --node-exclusive -n1 -w n1
+  count_trips "  of one with 128 tasks on that node" --node-exclusive --overcommit -N1 -n128 -w n1
 }
 
 file_operations() {

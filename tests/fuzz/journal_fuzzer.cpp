@@ -1,15 +1,13 @@
-// A journal. What the reader accepts must be safe for all that an srun or `steplace status` then does with
-// it.
+// A journal. What the reader accepts must be safe for all that a coordinator or `steplace status` then does
+// with it.
 
+#include "common/base/json.hpp"
 #include "common/base/text.hpp"
-#include "common/ledger/history.hpp"
+#include "common/core/queue/explain.hpp"
+#include "common/core/queue/scheduler.hpp"
 #include "common/ledger/journal.hpp"
 #include "common/ledger/journal_line.hpp"
 #include "common/ledger/layout.hpp"
-#include "common/ledger/snapshot.hpp"
-#include "common/queue/explain.hpp"
-#include "common/queue/scheduler.hpp"
-#include "common/record/json.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 #include "tests/unit/support.hpp"
 
@@ -25,9 +23,10 @@ void schedule_and_explain(State& state) {
     require(error_of([&] { parse_entry(entry_line(entry), state.allocation); }) == "no error",
             "what the scheduler writes can be read");
   }
-  const Floor floor(state, changes.time());
+  const NodeOccupancy occupancy(state, changes.time());
   for (const auto& [ticket, step] : state.steps) {
-    if (is_held_back(step)) require(!explain(state, floor, step).sentence().empty(), "a waiter has a reason");
+    if (is_held_back(step))
+      require(!explain(state, occupancy, step).sentence().empty(), "a waiter has a reason");
   }
 }
 
@@ -59,12 +58,12 @@ std::string with_field_changed(const std::string& text, Dice& dice) {
 
 void fuzz(const std::string& input) {
   replace_file(journal_path(scratch_folder()), input);
-  auto state = Journal::read(scratch_folder());
-  if (!state) return;
-  for_each_ended_step(scratch_folder(), state->allocation, [](Step&& /*step*/) {});
-  const auto snapshot = decode_snapshot(encode_snapshot(*state, 1));
-  require(snapshot && snapshot->state == *state, "a snapshot holds the whole state");
-  schedule_and_explain(*state);
+  const auto live = read_live_steps(scratch_folder());
+  if (!live) return;
+  for_each_ended_step(scratch_folder(), live->allocation, [](Step&& /*step*/) {});
+  State state(*read_allocation(scratch_folder()));
+  replay(scratch_folder(), state.allocation, [&](const Entry& entry) { state.apply(entry); });
+  schedule_and_explain(state);
 }
 
 }  // namespace steplace

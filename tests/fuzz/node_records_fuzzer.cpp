@@ -14,8 +14,7 @@ void fuzz(const std::string& input) {
   }
   const NodeRecords records(scratch_folder(), "n1");
   for (const Sighting& sighting : records.sightings()) require(sighting.root > 0, "a rank has a process");
-  const auto tasks = records.tasks();
-  require(records.tasks(2).size() <= tasks.size(), "later steps' tasks are among all tasks");
+  for (const TaskRecord& task : records.tasks()) require(task.pid > 0, "a task has a process");
   if (const auto topology = records.topology()) {
     records.keep(*topology);
     require(records.topology() == topology, "a written topology reads the same");

@@ -2,7 +2,7 @@
 
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/request/options.hpp"
+#include "common/core/request/options.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 namespace steplace {

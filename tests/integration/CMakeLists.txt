@@ -59,6 +59,11 @@ add_executable(worker worker.cpp)
 target_compile_options(worker PRIVATE -fopenmp)
 target_link_libraries(worker PRIVATE -fopenmp Threads::Threads)
 
+pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
+add_executable(slow_folder slow_folder.cpp)
+target_link_libraries(slow_folder PRIVATE PkgConfig::fuse)
+add_executable(break_connections break_connections.cpp)
+
 add_library(failing_calls MODULE failing_calls.cpp)
 set_target_properties(failing_calls PROPERTIES CXX_VISIBILITY_PRESET default)
 target_link_libraries(failing_calls PRIVATE Slurm::headers ${CMAKE_DL_LIBS})

@@ -57,10 +57,13 @@ test_unknown_plugstack_key() {
   expect_equal n1 "$(srun hostname 2>&1)"
 }
 
-test_unwritable_state_folder() {
-  in_job -N1 --plugin-arg state_dir=/proc/steplace
-  expect_refusal "cannot create /proc/steplace: .*set state_dir" --node-exclusive
-  expect_equal n1 "$(srun hostname 2>&1)"
+test_relative_state_folder() {
+  in_job -N1
+  for command in "srun --node-exclusive true" "steplace status"; do
+    read -ra words <<<"$command"
+    STEPLACE_STATE_DIR=state expect_error "STEPLACE_STATE_DIR is 'state', but must start with /" "${words[@]}"
+  done
+  expect_equal n1 "$(STEPLACE_STATE_DIR=state srun hostname 2>&1)"
 }
 
 test_no_such_job() {
@@ -91,15 +94,6 @@ test_heterogeneous_step_with_our_options() {
   in_job -N2
   expect_error "cannot place a heterogeneous step" srun -n1 true : --node-exclusive -n1 true
   expect_error "cannot place a heterogeneous step" srun --rank0=n2 -n1 true : -n1 true
-}
-
-test_damaged_ledger_never_reads_as_free() {
-  in_job -N1
-  hold holder --node-exclusive -n1
-  echo garbage >>"$(ledger_folder)/journal.jsonl"
-  expect_error "cannot read .*journal.jsonl at byte" srun --overlap touch ran
-  [[ ! -e ran ]]
-  finish holder
 }
 
 run_test "$@"

@@ -46,7 +46,7 @@ passages() {
 
 # Each step that the gate cancelled although the queue could know of both steps. It could not if one of them
 #  - ran without the plugin,
-#  - was on its way from its grant to its start while the ledger was lost or unwritable, or
+#  - was on its way from its grant to its start while the ledger was lost, or
 #  - was an exclusive step of a lost ledger, which its srun had yet to enter in the new one.
 unexplained_cancellations() {
   passages >passages.log
@@ -63,7 +63,7 @@ unexplained_cancellations() {
       return 0
     }
     FILENAME == "steps.log" { harm[$1] = $2; began[$1] = $5; ended[$1] = $6 }
-    FILENAME == "faults.log" && $1 ~ /^(lost_ledger|garbage|full_folder)$/ { fault_from[FNR] = $2; fault_until[FNR] = $3 }
+    FILENAME == "faults.log" && $1 ~ /^(lost_ledger|garbage)$/ { fault_from[FNR] = $2; fault_until[FNR] = $3 }
     FILENAME == "beats.log" && !(id_in($2) in name) { name[id_in($2)] = $1; first_beat[id_in($2)] = $4 }
     FILENAME == "passages.log" { granted[$1] = $2; started[$1] = $3; for (at = 4; at <= NF; ++at) taken_over[$1, $at] }
     FILENAME == "cancellations.log" {

@@ -16,6 +16,7 @@ with_a_holder() {
 cancel_at_the_gate() {
   local from=${EPOCHREALTIME/[.,]/}
   if srun -J late "${@:2}" true 2>errors/late; then fail "the gate let the step in"; fi
+  [[ $1 == no_plugin ]] || await journal_has '"ended".*"late"'
   printf '%s\n' "xholder none 0 calm 0 $from" "late $1 1 calm $from ${EPOCHREALTIME/[.,]/}" >steps.log
 }
 
@@ -23,10 +24,19 @@ journal() {
   echo "$(ledger_folder)/journal.jsonl"
 }
 
+# The holder's srun then tells no new coordinator of its step.
+stop_holder_and_coordinator() {
+  await journal_has '"started"'
+  kill -STOP "${SRUN_PID[xholder]}"
+  await is_stopped "${SRUN_PID[xholder]}"
+  kill_coordinator
+}
+
 test_node_that_is_booked_twice() {
   with_a_holder
-  local forged='{"event":"ended","ticket":1,"request":{"name":"forged"},"progress":{"phase":"ended"}}' from until
+  local forged='{"event":"ended","ticket":1,"request":{"name":"forged"},"progress":{"phase":"ended","id":0}}' from until
   # The queue takes the node for free, and the judge does not get to see why.
+  stop_holder_and_coordinator
   echo "$forged" >>"$(journal)"
   cancel_at_the_gate none --node-exclusive
   expect_equal "" "$(double_bookings)"
@@ -36,10 +46,10 @@ test_node_that_is_booked_twice() {
   verdict="errors/late:step 1.1 is cancelled: n1 is held by step 1.0"
   expect_equal "$verdict" "$(unexplained_cancellations)"
   read -r _ from until _ < <(passages | grep '^1 ')
-  printf '%s\n' "restart_slurmd $from $until" "full_folder $((from - 2)) $((from - 1))" \
+  printf '%s\n' {restart_slurmd,full_folder,killed_coordinator}" $from $until" "garbage $((from - 2)) $((from - 1))" \
     "lost_ledger $((until + 1)) $((until + 2))" >faults.log
   expect_equal "$verdict" "$(unexplained_cancellations)"
-  echo "full_folder $from $until" >faults.log
+  echo "lost_ledger $from $until" >faults.log
   expect_equal "" "$(unexplained_cancellations)"
 }
 
@@ -53,8 +63,7 @@ test_step_without_the_plugin_is_excused() {
 
 test_holder_that_is_not_back_in_a_new_ledger_is_an_excuse() {
   with_a_holder
-  kill -STOP "${SRUN_PID[xholder]}"
-  await is_stopped "${SRUN_PID[xholder]}"
+  stop_holder_and_coordinator
   mv "$(ledger_folder)" $LEDGERS/lost
   cancel_at_the_gate none --track-steps --overlap
   expect_equal "" "$(double_bookings)$(unexplained_cancellations)"

@@ -81,19 +81,34 @@ lose_ledger() {
   sleep 1.5
 }
 
-# append_under_the_lock TEXT, as only the lock's holder can leave a torn line.
-append_under_the_lock() {
-  perl -MFcntl -e 'open(F, ">>", $ARGV[0]) and fcntl(F, F_SETLKW, $_ = pack("s x62", F_WRLCK)) or die $!;
-    syswrite(F, $ARGV[1])' "$(ledger_folder)/journal.jsonl" "$1"
+append_to_journal() {
+  printf '%s' "$1" >>"$(ledger_folder)/journal.jsonl"
+}
+
+# The sruns of four hosts then race to start the next.
+kill_coordinators() {
+  coordinators | xargs -r kill -KILL || true
+}
+
+# The sruns of its own host resume it. If it has none, those of the others replace it.
+stop_coordinators() {
+  local pids
+  pids=$(coordinators)
+  xargs -r kill -STOP <<<"$pids" || true
+  sleep 1
+  xargs -r kill -CONT <<<"$pids" 2>/dev/null || true
 }
 
 strike() {
   case $1 in
     restart_controller) stop_controller && start_controller && await answers n1 ;;
     restart_slurmd) restart_slurmd "n$((RANDOM % 4 + 1))" ;;
-    torn_line) append_under_the_lock '{"event":"ended","tick' ;;
+    torn_line) append_to_journal '{"event":"ended","tick' ;;
+    killed_coordinator) kill_coordinators ;;
+    stopped_coordinator) stop_coordinators ;;
+    broken_connections) break_connections >/dev/null ;;
     lost_ledger) lose_ledger ;;
-    garbage) append_under_the_lock $'garbage\n' && sleep 0.2 && lose_ledger ;;
+    garbage) append_to_journal $'garbage\n' && kill_coordinators && sleep 0.2 && lose_ledger ;;
     full_folder) { cat /dev/zero >$LEDGERS/filler || sleep 0.2; } 2>/dev/null && rm $LEDGERS/filler ;;
     shrink) scontrol update JobId="$SLURM_JOB_ID" NodeList='n[1-9]' >/dev/null ;;
     node_down) scontrol update NodeName=n9 State=DOWN Reason=chaos ;;
@@ -103,13 +118,13 @@ strike() {
 
 # The faults of the whole job, in order.
 plan() {
-  local kinds=(restart_slurmd torn_line lost_ledger) number
+  local kinds=(restart_slurmd torn_line lost_ledger killed_coordinator stopped_coordinator broken_connections) number
   if ((EUID == 0)); then kinds+=(full_folder); fi
   echo "${kinds[@]}"
   if ((LONG_RUN)); then kinds+=(garbage); fi
-  for ((number = 1; number <= STEPS / 250; ++number)); do
+  for ((number = 1; number <= STEPS / 125; ++number)); do
     echo "${kinds[RANDOM % ${#kinds[@]}]}"
-    if ((number % 8 == 0)); then echo restart_controller suspend; fi
+    if ((number % 16 == 0)); then echo restart_controller suspend; fi
   done
   echo shrink node_down
 }
@@ -173,11 +188,12 @@ test_chaos() {
   done
   for at in "${!faults[@]}"; do
     await_steps $(((at + 1) * STEPS / (${#faults[@]} + 3)))
-    set_trouble $((2 * at + 1))
+    # These are to harm no step.
+    [[ ${faults[at]} =~ ^(torn_line|full_folder|.*_coordinator|broken_connections)$ ]] || set_trouble $((2 * at + 1))
     from=${EPOCHREALTIME/[.,]/}
     strike "${faults[at]}"
     echo "${faults[at]} $from ${EPOCHREALTIME/[.,]/}" >>faults.log
-    set_trouble $((2 * at + 2))
+    (($(<trouble) % 2 == 0)) || set_trouble $((2 * at + 2))
   done
   await_steps "$STEPS"
   judge
@@ -187,6 +203,7 @@ judge() {
   # Every node is free again, and nothing is left over.
   timeout "$DEADLINE" srun --node-exclusive -N8 true
   await no_live_steps
+  await has_one_coordinator
   # Without the plugin too, 24.11 now and then drains a node that leaves the job just as a step ends there.
   if [[ $(srun --version) == *" 24.11."* ]]; then expect_no_drained_node -n 'n[1-8]'; else expect_no_drained_node; fi
 
@@ -208,6 +225,10 @@ judge() {
 
 count_of() {
   or_none grep -rl "$1" errors | wc -l
+}
+
+has_one_coordinator() {
+  (($(coordinators | wc -l) == 1))
 }
 
 no_live_steps() {

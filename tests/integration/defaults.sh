@@ -7,7 +7,7 @@ source "$(dirname "$0")/harness.bash"
 # Prints whether the step that runs it is exclusive.
 IS_EXCLUSIVE=(bash -c 'steplace status --json "$SLURM_JOB_ID.$SLURM_STEP_ID" | jq ".steps[0].exclusive"')
 
-test_twins_are_defaults() {
+test_variables_are_defaults() {
   in_job -N3
   export STEPLACE_NODE_EXCLUSIVE=' Yes '
   expect_equal true "$(srun -n1 "${IS_EXCLUSIVE[@]}" 2>&1)"
@@ -67,13 +67,14 @@ test_ledger_is_private() {
 
 test_keep_days() {
   in_sandbox -N2 --plugin-arg keep_days=2
-  shelf=$STEPLACE_SANDBOX/ledgers/$(id -un)/sandbox
+  state_dir=$STEPLACE_SANDBOX/ledgers/$(id -un)/sandbox
   hold live -N1 --track-steps
   for _ in 2 3 4; do srun -N1 --track-steps true; done
   for job in 2 3 4; do await has_ended $job; done
-  touch -d '3 days ago' "$shelf"/{1,2}/journal.jsonl "$shelf/pruned"
+  touch -d '3 days ago' "$state_dir"/{1,2}/journal.jsonl "$state_dir/pruned"
   srun -N1 --track-steps true
-  expect_equal "1 3 4 5" "$(cd "$shelf" && echo [0-9]*)"
+  await test ! -e "$state_dir/2"
+  expect_equal "1 3 4 5" "$(cd "$state_dir" && echo [0-9]*)"
   finish live
 }
 

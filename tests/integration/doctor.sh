@@ -20,14 +20,14 @@ test_sound_installation() {
   in_sandbox -N3
   steplace doctor >doctor.out
   expect_equal "ok" "$(cut -d' ' -f1 doctor.out | uniq)"
-  expect_match "version.*plugstack.*plugin.*srun.*state folder.*loaded on n\[1-2\].*locks hold on n2$" "$(cat doctor.out)"
+  expect_match "version.*plugstack.*plugin.*srun.*state folder.*loaded on n\[1-2\].*files are seen on n2$" "$(cat doctor.out)"
   expect_equal "" "$(find "$STEPLACE_SANDBOX/ledgers" -type f)"
 }
 
 test_in_a_job_whose_nodes_are_held() {
   in_job -N3 -- --ntasks=6
   hold holder --node-exclusive
-  expect_match "loaded on n\[1-3\].*locks hold on n\[2-3\]$" "$(steplace doctor)"
+  expect_match "loaded on n\[1-3\].*files are seen on n\[2-3\]$" "$(steplace doctor)"
   finish holder
 }
 
@@ -72,8 +72,8 @@ test_node_without_the_plugin() {
   in_sandbox -N2
   cp "$STEPLACE_SANDBOX/steplace.so" /dev/shm
   set_line "optional /dev/shm/steplace.so state_dir=$STEPLACE_SANDBOX/ledgers"
-  expect_failure plugin "/dev/shm/steplace-follow is missing" --local
-  cp "$(dirname "$(realpath "$STEPLACE_SANDBOX/steplace.so")")/steplace-follow" /dev/shm
+  expect_failure plugin "/dev/shm/steplace-coordinator is missing" --local
+  cp "$(dirname "$(realpath "$STEPLACE_SANDBOX/steplace.so")")"/steplace-{follow,coordinator} /dev/shm
   expect_failure "node plugin" "not loaded on n2: "
   expect_failure nodes "failed: .*partition" -- --partition=none
 }
@@ -81,10 +81,6 @@ test_node_without_the_plugin() {
 test_folder_that_is_not_shared() {
   in_sandbox -N2 --plugin-arg state_dir=/dev/shm/state
   expect_failure sharing "cannot be opened for writing on n2: set state_dir"
-  # A copy has the file but not its lock, as a mount with local locks does.
-  printf '#!/bin/bash\n[[ -e /dev/shm/state ]] || cp -r /proc/%s/root/dev/shm/state /dev/shm\n' $$ >copy
-  chmod +x copy
-  expect_failure sharing "a lock in .* does not hold on n2: mount NFS without nolock" -- --task-prolog="$PWD/copy"
 }
 
 run_test "$@"

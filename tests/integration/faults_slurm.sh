@@ -157,7 +157,7 @@ test_job_grows() {
   [[ ${SANDBOX_CONF:-} != *topology/tree* ]] || skip "only select/linear lets a job grow, and it takes no topology"
   in_sandbox -N2 --conf SchedulerParameters=permit_job_expansion --conf SelectType=select/linear \
     --conf SelectTypeParameters=CR_Memory --conf DefMemPerNode=100 --conf TaskPlugin=task/none
-  [[ $(srun --version) != *" 25.11."* ]] || skip "a merge of jobs crashes this controller, also without the plugin"
+  [[ ! $(srun --version) =~ \ (25\.11|26\.05)\. ]] || skip "a merge of jobs crashes this controller, also without the plugin"
   ! has_step_manager || skip "Slurm cannot merge jobs that have an extern step"
   [[ ${SLURM_JOB_ID:-} ]] || exec salloc --quiet -N1 "$TEST_FILE" "$TEST_NAME"
   hold x --node-exclusive -n1 --mem=0

@@ -3,94 +3,11 @@
 # shellcheck source=tests/integration/mishaps.bash
 source "$(dirname "$0")/mishaps.bash"
 
-# A step reads the snapshot under the ledger's lock, and stays there for as long as that is a pipe.
-trap_the_lock() {
-  rm -f trap.fifo
-  mkfifo trap.fifo
-  exec {TRAP}<>trap.fifo
-  ln -f trap.fifo "$(ledger_folder)/snapshot"
-}
-
-is_in_the_trap() {
-  [[ $(find "/proc/$1/fd" -lname '*/snapshot') ]]
-}
-
-# Later steps get past; the one that is in the trap stays until `open_the_trap`.
-close_the_trap_behind() {
-  await is_in_the_trap "${SRUN_PID[$1]}"
-  rm "$(ledger_folder)/snapshot"
-}
-
-open_the_trap() {
-  exec {TRAP}>&-
-}
-
 # As a shell with job control starts it, since the kernel spares other process groups Ctrl-Z.
 in_foreground() {
   set -m
-  if [[ ${TRAP:-} ]]; then "$@" {TRAP}>&-; else "$@"; fi
+  "$@"
   set +m
-}
-
-catch_in_the_lock() {
-  srun --track-steps true
-  trap_the_lock
-  in_foreground launch "$1" --node-exclusive -n1
-  close_the_trap_behind "$1"
-  in_foreground launch xnext --node-exclusive -n1
-}
-
-test_killed_with_the_lock() {
-  in_job -N1
-  catch_in_the_lock xkilled
-  kill -KILL "${SRUN_PID[xkilled]}"
-  expect_start_within 2 xnext
-  finish xnext
-}
-
-test_interrupted_with_the_lock() {
-  in_job -N1
-  catch_in_the_lock xhung
-  await grep -qs "waits for the state folder: $(ledger_folder) does not answer" xhung.err
-  await grep -qs "waits for the lock on .*journal.jsonl" xnext.err
-  kill -INT "${SRUN_PID[xhung]}"
-  expect_start_within 2 xnext
-  expect_status 130 xhung
-  finish xnext
-}
-
-test_ctrl_z_waits_until_the_lock_is_released() {
-  in_job -N2
-  catch_in_the_lock xstopped
-  kill -TSTP -- "-${SRUN_PID[xstopped]}"
-  await grep -qs "waits for the state folder" xstopped.err
-  open_the_trap
-  await is_stopped "${SRUN_PID[xstopped]}"
-  expect_start_within 2 xnext
-  kill -CONT "${SRUN_PID[xstopped]}"
-  finish xnext xstopped
-  expect_no_breach
-}
-
-test_sigstop_with_the_lock_blocks_nobody() {
-  in_job -N2
-  catch_in_the_lock xstopped
-  kill -STOP "${SRUN_PID[xstopped]}"
-  await is_stopped "${SRUN_PID[xstopped]}"
-  open_the_trap
-  expect_start_within 2 xnext
-  finish xnext xstopped
-  expect_no_breach
-}
-
-test_plain_step_exits_though_its_ledger_hangs() {
-  in_job -N1 --plugin-arg track=all
-  hold plain
-  trap_the_lock
-  started=$(clock)
-  finish plain
-  expect_within 2000 $(($(clock) - started))
-  expect_equal "" "$(cat plain.err)"
 }
 
 test_ctrl_c_of_a_holder() {
@@ -117,7 +34,10 @@ test_ctrl_z_of_a_waiter() {
   expect_no_breach
 }
 
-test_ctrl_z_on_another_host_before_the_step_is_created() {
+test_ctrl_z_on_another_host_before_the_step_is_created() { stop_on_another_host_before_creation TSTP; }
+test_sigstop_on_another_host_before_the_step_is_created() { stop_on_another_host_before_creation STOP; }
+
+stop_on_another_host_before_creation() {
   in_job -N2
   srun --track-steps true
   without_plugin hold unseen -N1 -n1 -w n1
@@ -125,7 +45,7 @@ test_ctrl_z_on_another_host_before_the_step_is_created() {
   on_node n2 bash -c 'set -m; srun -J late --rank0=n1 -n1 "$0" late 0 & echo $! >pid; sleep 99' "$TASK"
   await is_in_state late starting
   enqueue xnext --node-exclusive -n1 -w n1
-  kill -TSTP "$(<pid)"
+  kill "-$1" "$(<pid)"
   await is_stopped "$(<pid)"
   finish unseen
   expect_start_within 2 xnext
@@ -212,15 +132,17 @@ test_step_leaked_from_another_host_before_the_ledger() {
   expect_equal "n1 n2" "$(timeout "$DEADLINE" srun --quiet --node-exclusive -N2 hostname | sort | xargs)"
 }
 
-# The pending step is created once the holder has gone, and only then reads the garbage.
-test_step_that_cannot_land_is_not_leaked() {
+# The pending step is created once the holder has gone, and only then needs a new coordinator, which reads the garbage.
+test_step_that_cannot_be_entered_is_not_leaked() {
   in_job -N1
   ! has_step_manager || skip "a step manager lets no user remove a step"
   hold holder --track-steps -n1
   created=$(requests REQUEST_JOB_STEP_CREATE)
   launch late --track-steps -n1
   await has_more_create_requests_than "$created"
+  await journal_has '"claimed","ticket":2,'
   echo garbage >>"$(ledger_folder)/journal.jsonl"
+  kill_coordinator
   touch holder.go
   expect_status 1 late
   expect_match "cannot read .*journal.jsonl" "$(cat late.err)"

@@ -240,6 +240,15 @@ ledger_folder() {
   echo "$STEPLACE_SANDBOX/ledgers/$(id -un)/sandbox/$SLURM_JOB_ID"
 }
 
+# The pid of each coordinator in the sandbox.
+coordinators() {
+  or_none pgrep --runstates D,R,S,T -x steplace-coordi
+}
+
+has_no_coordinator() {
+  [[ -z $(coordinators) ]]
+}
+
 # batch SBATCH FLAGS... <SCRIPT: runs a batch job to its end, and prints its output.
 batch() {
   local job

@@ -69,6 +69,27 @@ is_exclusive() {
   [[ $(steps ".name == \"$1\"" .exclusive) == true ]]
 }
 
+# kill_coordinator: returns once that one has gone. The job's sruns may have started another by then.
+kill_coordinator() {
+  local pid
+  pid=$(coordinators)
+  [[ $pid ]] || fail "there is no coordinator to kill"
+  kill -KILL "$pid"
+  await is_gone "$pid"
+}
+
+# Resets the connections of the sruns on other hosts, and prints how many there were.
+break_connections() {
+  local port pid
+  read -r _ _ port _ <"$(ledger_folder)/coordinator"
+  for pid in $(coordinators); do "$MPI_PROGRAMS/break_connections" "$pid" "$port"; done
+}
+
+# Whether the journal has a line that matches.
+journal_has() {
+  grep -qs "$1" "$(ledger_folder)/journal.jsonl"
+}
+
 stop_controller() {
   local pid
   pid=$(<"$STEPLACE_SANDBOX/slurmctld.pid")
@@ -116,4 +137,28 @@ leak_a_step() {
   set +m
   await test -e created
   kill -KILL -- "-${SRUN_PID[$1]}"
+}
+
+outcomes() {
+  steplace history --json | jq -r '.steps[] | "\(.name):\(.exit_status)"' | xargs
+}
+
+# The first step with an option runs inside another, on n2. With "gone", Slurm is to end the coordinator with it.
+# shellcheck disable=SC2016 # for the task's shell
+end_with_the_step_that_started_it() {
+  srun -J outer --overlap -N1 -n1 -w n2 bash -c 'srun -J inner --track-steps --overlap -n1 true; "$0" outer hold' "$TASK" &
+  local outer=$!
+  await has_started outer
+  hold xholder --node-exclusive -n1 -w n1
+  enqueue xnext --node-exclusive -N2
+  local first
+  first=$(coordinators)
+  touch outer.go
+  wait $outer
+  if [[ $1 == gone ]]; then await is_gone "$first"; fi
+  expect_waiting xnext
+  finish xholder xnext
+  expect_no_breach
+  await journal_has '"ended".*"xnext"'
+  expect_match "inner:0 xholder:0 xnext:0$" "$(outcomes)"
 }

@@ -57,6 +57,10 @@ journal() {
   cat /export/alice/state/sandbox/1/journal.jsonl
 }
 
+has_ends() {
+  (($(journal | grep -c '^{"event":"ended"') >= $1))
+}
+
 # feed NODE FIRST: from that node, runs every sixth step, one after another.
 feed() {
   local flags=("-n1" "-n1 -c1" "-n1 --overlap" "-n3" "-N3 -n3 --exact") name number words
@@ -79,6 +83,7 @@ expect_a_sound_queue() {
   for pid in "${pids[@]}"; do wait "$pid" || fail "a step failed: $(grep -v "waits for" steps.err)"; done
   expect_no_breach
   expect_equal "$NFS_STEPS" "$(awk '$1 == "end" && $3 == 0' tasks.log | wc -l)"
+  await has_ends "$NFS_STEPS"
   for event in arrived ended; do
     expect_equal "$(seq "$NFS_STEPS")" "$(journal | jq "select(.event == \"$event\").ticket" | sort -n)"
   done
@@ -88,11 +93,11 @@ expect_a_sound_queue() {
   echo "$NFS_STEPS steps, $(grep -c 'waits for' steps.err) of which said that they wait"
 }
 
-# Only its lock tells another client whether an srun lives.
 expect_the_dead_to_be_missed() {
   HOST=n1 hold xholder --node-exclusive -N3
   HOST=n2 enqueue xdoomed --node-exclusive -N3
   HOST=n3 enqueue xlast --node-exclusive -N3
+  await grep -q xdoomed /export/alice/state/sandbox/1/journal.jsonl
   kill -KILL "$(journal | jq 'select(.request.name == "xdoomed").request.owner.process.pid')"
   await has_ended_in_journal xdoomed
   expect_equal "running waiting" "$(steps true .state)"
@@ -152,36 +157,17 @@ test_ledger_of_an_earlier_run_is_set_aside_once() {
   on_nfs vers=4.2 vers={4.2,3},$LONG_MEMORY
   local rerun="env SLURM_RESTART_COUNT=1 srun --node-exclusive -n1"
   srun --track-steps -n1 true
+  await has_ends 1
   for host in n2 n3; do miss $host "test -e /shared/alice/state/sandbox/1/journal.jsonl" "$rerun -J second true"; done
+  kill -KILL "$(coordinators)"
+  await has_no_coordinator
   journal | sed '1s/"submitted":./"submitted":2/' >earlier.jsonl
   cat earlier.jsonl >/export/alice/state/sandbox/1/journal.jsonl
   as_alice bash -c "$rerun -J first -w n1 true"
   touch n{2,3}.again
   finish n2 n3
+  await has_ends 3
   expect_equal "first second second" "$(journal | jq -r 'select(.event == "ended").request.name' | xargs)"
-}
-
-lock_requests() {
-  awk '$1 == "LOCK:" {count += $2} END {print count}' /proc/self/mountstats
-}
-
-has_lock_requests() {
-  (($(lock_requests) >= $1))
-}
-
-# The kernel would ask again after 1, 2, 4, 8, 16 and then every 30 s.
-test_step_keeps_asking_for_the_lock() {
-  on_nfs vers=4.2 vers=4.0
-  srun --track-steps -n1 true
-  perl -MFcntl -e 'open(F, ">>", $ARGV[0]) and fcntl(F, F_SETLKW, $_ = pack("s x62", F_WRLCK)) or die $!;
-    open(G, ">locked"); select(undef, undef, undef, 0.1) until -e "unlock"' /export/alice/state/sandbox/1/journal.jsonl &
-  await test -e locked
-  local before
-  before=$(lock_requests)
-  HOST=n2 launch xlate --node-exclusive -n1
-  await has_lock_requests $((before + 20))
-  touch unlock
-  finish xlate
 }
 
 test_queue_on_nfs_4() {
@@ -196,12 +182,9 @@ test_queue_on_nfs_3() {
   expect_the_dead_to_be_missed
 }
 
-test_local_locks_are_refused() {
-  on_nfs vers=3,local_lock=flock vers=3,nolock vers=3,local_lock=posix
-  srun --node-exclusive -n1 true
-  HOST=n2 expect_refusal "with 'nolock' a lock holds on one host only.* mount /shared .nfs." --node-exclusive -n1
-  HOST=n3 expect_refusal "with 'local_lock=posix' a lock holds on one host only" --node-exclusive -n1
-  expect_equal n1 "$(HOST=n2 srun -n1 -w n1 hostname 2>plain.err)"
+test_queue_on_nfs_without_locks() {
+  on_nfs vers=3,nolock vers=3,nolock vers=3,local_lock=posix
+  expect_a_sound_queue
 }
 
 run_test "$@"

@@ -27,7 +27,8 @@ test_same_output_status_and_requests() {
   srun --overlap -n99 true || echo "status $?"
   await all_steps_are_counted
   echo "requests: $(requests)"
-  ls -A "$STEPLACE_SANDBOX/ledgers"
+  ls -A "$STEPLACE_SANDBOX/ledgers" /dev/shm
+  coordinators
 }
 
 all_steps_are_counted() {
@@ -50,7 +51,7 @@ test_other_jobs_ledger_is_no_concern() {
   in_sandbox -N2
   hold holder --node-exclusive -N1 -n1 -c1
   expect_equal n1 "$(srun -N1 -n1 -w n1 hostname 2>&1)"
-  expect_equal 1 "$(ls "$STEPLACE_SANDBOX/ledgers/$(id -un)/sandbox")"
+  expect_equal 1 "$(cd "$STEPLACE_SANDBOX/ledgers/$(id -un)/sandbox" && echo [0-9]*)"
   finish holder
 }
 

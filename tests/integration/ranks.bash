@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # For the tests of bindings and launchers, on top of harness.bash.
 # shellcheck disable=SC2034 # The tests use these variables.
-# shellcheck source=tests/integration/harness.bash
-source "$(dirname "$0")/harness.bash"
+# shellcheck source=tests/integration/mishaps.bash
+source "$(dirname "$0")/mishaps.bash"
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 PMIX_MCA_psec=native
 export PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1

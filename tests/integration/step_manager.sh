@@ -22,12 +22,8 @@ test_step_that_starts_over_runs_once_with_all_its_input_and_leaves_nothing() {
   await no_steps_in_slurm
 }
 
-patrol_time() {
-  stat -c %.3Y "$(ledger_folder)/roll"
-}
-
-has_patrolled_since() {
-  [[ $(patrol_time) != "$1" ]]
+has_asked_more_than() {
+  (($(requests REQUEST_JOB_STEP_INFO) > $1))
 }
 
 # The controller lists none of a suspended job's steps.
@@ -39,7 +35,7 @@ test_orphan_of_a_suspended_job_keeps_its_node() {
   enqueue xnext --node-exclusive -n1
   await is_in_state xorphan orphaned
   scontrol suspend "$SLURM_JOB_ID"
-  for _ in 1 2 3; do await has_patrolled_since "$(patrol_time)"; done
+  await has_asked_more_than $(($(requests REQUEST_JOB_STEP_INFO) + 3))
   scontrol resume "$SLURM_JOB_ID"
   expect_waiting xnext
   scancel "$SLURM_JOB_ID.0"

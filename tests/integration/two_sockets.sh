@@ -130,4 +130,10 @@ test_report_and_confine_with_cpusets() {
   expect_shares_of_the_job
 }
 
+test_coordinator_goes_with_the_step_that_started_it() {
+  allow_cpusets
+  on_two_sockets --conf ProctrackType=proctrack/cgroup
+  end_with_the_step_that_started_it gone
+}
+
 run_test "$@"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# One user cannot read, change or block another's ledger or gate, and none can make root write.
+# One user cannot read, change or block another's queue, ledger or gate, and none can make root write.
 # shellcheck source=tests/integration/mishaps.bash
 source "$(dirname "$0")/mishaps.bash"
 
@@ -11,9 +11,9 @@ with_two_users() {
   chmod 777 .
   install -m 666 /dev/null tasks.log
   # The source and build trees may be closed to them.
-  cp "$TASK" "$(command -v steplace)" .
+  cp "$TASK" "$TESTS/integration/stranger.py" "$(command -v steplace)" .
   TASK=$PWD/task
-  cp --remove-destination "$(realpath "$STEPLACE_SANDBOX/steplace.so")" "$STEPLACE_SANDBOX/steplace.so"
+  cp --remove-destination "$(dirname "$(realpath "$STEPLACE_SANDBOX/steplace.so")")"/steplace{.so,-coordinator} "$STEPLACE_SANDBOX"
 }
 
 as() {
@@ -33,7 +33,7 @@ test_ledger_and_gate_are_closed_to_others() {
   job=$(start_job alice)
   as alice srun --jobid="$job" -J x --node-exclusive "$TASK" x hold &
   await has_started x
-  for path in $LEDGERS/alice "$LEDGERS/alice/sandbox/$job/journal.jsonl" "$STEPLACE_SANDBOX/spool/n1/steplace-gate.n1"; do
+  for path in $LEDGERS/alice "$LEDGERS/alice/sandbox/$job/"{journal.jsonl,coordinator} "$STEPLACE_SANDBOX/spool/n1/steplace-gate.n1"; do
     [[ -e $path ]]
     if as mallory test -r "$path" -o -w "$path"; then fail "mallory can open $path"; fi
   done
@@ -44,7 +44,67 @@ test_ledger_and_gate_are_closed_to_others() {
   wait $!
 }
 
-test_forged_pass_holds_nothing_of_another_job() {
+# The name of the socket of job 1's coordinator.
+socket_name() {
+  grep -om1 'steplace/[0-9a-f]*/1/' /proc/net/unix
+}
+
+# stranger WORDS...: mallory runs stranger.py in the background, and this returns once it is ready.
+stranger() {
+  rm -f stranger.ready
+  setpriv --reuid=mallory --regid=65534 --clear-groups /usr/bin/python3 stranger.py "$@" >>stranger.out &
+  STRANGER=$!
+  await test -e stranger.ready
+}
+
+# An exclusive step of job 1 makes a plain one wait, whether or not the state folder can tell that one of the queue.
+expect_a_working_queue() {
+  rm -f x*.started x*.go plain.*
+  as alice srun --jobid=1 --quiet -J x --node-exclusive "$TASK" x hold &
+  local holder=$!
+  await has_started x
+  STEPLACE_STATE_DIR=/proc/none as alice srun --jobid=1 -J plain --overlap "$TASK" plain 0 2>plain.err &
+  await grep -qs "waits for .* held by" plain.err
+  touch x.go
+  wait $holder
+  wait $!
+  expect_no_breach
+}
+
+test_socket_and_port_tell_others_nothing() {
+  with_two_users
+  start_job alice
+  as alice srun --jobid=1 --track-steps true
+  read -r _ _ port _ <$LEDGERS/alice/sandbox/1/coordinator
+  stranger ask "$(socket_name)"
+  stranger ask "$port"
+  stranger crowd "$port"
+  expect_a_working_queue
+  expect_equal n1 "$(as alice unshare -Uu --map-current-user --keep-caps sh -c 'hostname other
+    srun --jobid=1 --node-exclusive hostname' 2>&1)"
+  expect_equal "nothing nothing" "$(xargs <stranger.out)"
+  expect_equal 1 "$(coordinators | wc -l)"
+}
+
+test_taken_socket_name_and_port_block_nobody() {
+  with_two_users
+  start_job alice
+  as alice srun --jobid=1 --track-steps true
+  name=$(socket_name)
+  for way in bind listen; do
+    read -r _ _ port _ <$LEDGERS/alice/sandbox/1/coordinator
+    kill_coordinator
+    stranger "$way" "$name" "$port"
+    expect_a_working_queue
+    kill $STRANGER
+    await is_gone $STRANGER
+    await grep -q "@$name\$" /proc/net/unix
+    expect_a_working_queue
+    expect_equal 1 "$(coordinators | wc -l)"
+  done
+}
+
+test_forged_claim_holds_nothing_of_another_job() {
   with_two_users
   job=$(start_job alice)
   as mallory env SLURM_STEPLACE_PASS="$job.0:x::;$job.1:x::;" SLURM_JOB_UID=61001 SLURMD_NODENAME=../forged \
@@ -77,11 +137,11 @@ test_planted_links_and_forged_orders_make_root_write_nothing() {
   job=$(start_job mallory)
   as mallory srun --jobid="$job" --track-steps true
   folder=$LEDGERS/mallory/sandbox/$job
-  for name in nodes/n1.jsonl nodes/n1.topology.json snapshot; do as mallory ln -sf "$PWD/closed/file" "$folder/$name"; done
+  for name in nodes/n1.jsonl nodes/n1.topology.json; do as mallory ln -sf "$PWD/closed/file" "$folder/$name"; done
   as mallory srun --jobid="$job" --node-exclusive true
   without_plugin as mallory env SLURM_STEPLACE_ORDERS="{\"job\":$job,\"step\":2,\"ledger_folder\":\"$PWD/closed\"}" \
     srun --jobid="$job" true
-  as mallory ln -sf "$PWD/closed/new" "$folder/roll"
+  as mallory ln -sf "$PWD/closed/new" "$folder/coordinator"
   for command in status report; do steplace $command "$job" &>/dev/null || true; done
   as mallory ln -s "$PWD/closed" $LEDGERS/root
   srun -n1 --node-exclusive true

@@ -178,24 +178,11 @@ test_stopped_srun_that_is_pending_in_slurm_keeps_its_dependents() {
   enqueue pending -N1 -n1 -w n1
   enqueue dependent --after-step=pending -n1 -w n2
   kill -STOP "${SRUN_PID[pending]}"
-  await grep -qs '"event":"lapsed"' "$(ledger_folder)/journal.jsonl"
+  await grep -qs "waits for .*pending has not ended" dependent.err
   expect_waiting dependent
   kill -CONT "${SRUN_PID[pending]}"
   finish a pending dependent
   expect_equal "a pending dependent" "$(start_order)"
-}
-
-test_sruns_with_late_tickets_are_seen_alive_and_dead() {
-  in_job -N1
-  srun --track-steps true
-  "$TESTS/integration/long-journal" 1 1 510 | grep -v '"merge"\|"ticket":[0-9]*[05]0,' | tail -n +2 >>"$(ledger_folder)/journal.jsonl"
-  hold holder --node-exclusive
-  for name in doomed last; do enqueue $name --node-exclusive; done
-  [[ -e $(ledger_folder)/roll.1 ]] || fail "the tickets are not late enough"
-  kill -KILL "${SRUN_PID[doomed]}"
-  await grep -q '"ended".*"doomed"' "$(ledger_folder)/journal.jsonl"
-  expect_equal "running waiting" "$(steps true .state)"
-  finish holder last
 }
 
 run_test "$@"

@@ -1,7 +1,12 @@
 include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(unit_tests ${sources})
+# The pure logic that only one program has.
+set(logic
+  cli/commands/history/rows cli/commands/history/usage cli/commands/report/findings cli/commands/report/node_cpus
+  cli/commands/report/overlap coordinator/ledger/prune follower/confinement follower/spread)
+list(TRANSFORM logic REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
+add_executable(unit_tests ${sources} ${logic})
 steplace_precompile(unit_tests PRIVATE <filesystem> <random> <gtest/gtest.h>)
 if(STEPLACE_SANITIZE)
   # Older releases of Clang do not define this by themselves.

@@ -1,9 +1,9 @@
 // Ranks, findings and shares on machines larger than the one that runs the tests.
 
+#include "cli/commands/report/findings.hpp"
 #include "common/base/lists.hpp"
-#include "common/binding/confinement.hpp"
-#include "common/binding/findings.hpp"
-#include "common/binding/spread.hpp"
+#include "follower/confinement.hpp"
+#include "follower/spread.hpp"
 #include "tests/unit/stored_proc.hpp"
 
 namespace steplace {
@@ -173,7 +173,8 @@ TEST(RecordedOverlap, NeedsOneTimeAndStepsThatSlurmLetsMeet) {
 class Confining : public LargeMachine {
  protected:
   /// Each tenant's CPUs afterwards.
-  static std::vector<IdSet> settle(std::vector<Tenant>& tenants, const IdSet& area, const IdSet& taken = {}) {
+  static std::vector<IdSet> settle(std::vector<ConfinedRank>& tenants, const IdSet& area,
+                                   const IdSet& taken = {}) {
     const auto verdicts = find_homes(tenants, area, taken, spread_over);
     std::vector<IdSet> masks;
     for (std::size_t at = 0; at < tenants.size(); ++at) {
@@ -187,14 +188,14 @@ class Confining : public LargeMachine {
 
 TEST_F(Confining, SharesFollowTheNumaNodesThatTheJobHas) {
   const IdSet area = parse_id_list(cores(8, 8) + "," + cores(64, 16));
-  std::vector<Tenant> ranks(3, {area, {}});
+  std::vector<ConfinedRank> ranks(3, {area, {}});
   EXPECT_EQ(settle(ranks, area), (std::vector{parse_id_list(cores(8, 8)), parse_id_list(cores(64, 8)),
                                               parse_id_list(cores(72, 8))}));
 }
 
 TEST_F(Confining, OnlyTheIntruderMoves) {
   const IdSet area{4, 5, 6, 7};
-  std::vector<Tenant> ranks{{{0}, {}}, {{5}, {}}};
+  std::vector<ConfinedRank> ranks{{{0}, {}}, {{5}, {}}};
   EXPECT_EQ(settle(ranks, area, {7}), (std::vector<IdSet>{{4, 6}, {5}}));
   ranks = {{{6}, {4, 5}}, {{6}, {6, 7}}};
   EXPECT_EQ(settle(ranks, area), (std::vector<IdSet>{{4, 5}, {6}}));
@@ -202,13 +203,14 @@ TEST_F(Confining, OnlyTheIntruderMoves) {
 
 TEST_F(Confining, UnboundTasksOfSrunStayUnboundButNotOnOneCpu) {
   const IdSet area{0, 1, 2, 3};
-  std::vector<Tenant> tasks{{{0}, area, false}, {{0}, area, false}, {{2}, area, false}, {area, area, false}};
+  std::vector<ConfinedRank> tasks{
+      {{0}, area, false}, {{0}, area, false}, {{2}, area, false}, {area, area, false}};
   EXPECT_EQ(settle(tasks, area), (std::vector<IdSet>{{0}, area, {2}, area}));
 }
 
 /// Some ranks escape, and others arrive.
-void stir(std::vector<Tenant>& ranks, const IdSet& area, Dice& dice) {
-  for (Tenant& rank : ranks) {
+void stir(std::vector<ConfinedRank>& ranks, const IdSet& area, Dice& dice) {
+  for (ConfinedRank& rank : ranks) {
     if (dice.one_in(4)) rank.cpus = {dice.between(0, 255)};
   }
   for (int count = dice.between(0, 5); count > 0; --count) {
@@ -225,7 +227,7 @@ TEST_F(Confining, AnyLaunchEndsUpInsideApartAndAtRest) {
     for (int block = dice.between(1, 3); block > 0; --block) {
       add_all(area, parse_id_list(cores(dice.between(0, 120), dice.between(1, 8))));
     }
-    std::vector<Tenant> ranks;
+    std::vector<ConfinedRank> ranks;
     for (int round = 0; round < 3; ++round) {
       stir(ranks, area, dice);
       const auto masks = settle(ranks, area);

@@ -1,5 +1,5 @@
-#include "common/history/rows.hpp"
-#include "common/history/usage.hpp"
+#include "cli/commands/history/rows.hpp"
+#include "cli/commands/history/usage.hpp"
 #include "tests/unit/support.hpp"
 
 namespace steplace {

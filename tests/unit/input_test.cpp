@@ -4,9 +4,9 @@
 
 #include "common/base/file.hpp"
 #include "common/config/settings.hpp"
-#include "common/placement/amounts.hpp"
-#include "common/request/host_file.hpp"
-#include "common/request/options.hpp"
+#include "common/core/placement/amounts.hpp"
+#include "common/core/request/host_file.hpp"
+#include "common/core/request/options.hpp"
 #include "spank/guard.hpp"
 #include "tests/unit/support.hpp"
 
@@ -106,9 +106,9 @@ TEST(HostFile, NamesTheLineOfAFault) {
 
 TEST(NodeFinder, DoesNotGuessBetweenNodes) {
   Allocation allocation = allocation_of({1, 1, 1});
-  allocation.nodes.edit()[0].host_name = "box.a.test";
-  allocation.nodes.edit()[1].host_name = "box.b.test";
-  allocation.nodes.edit()[2].address = "10.0.0.3";
+  allocation.nodes[0].host_name = "box.a.test";
+  allocation.nodes[1].host_name = "box.b.test";
+  allocation.nodes[2].address = "10.0.0.3";
   const NodeFinder finder(allocation);
   EXPECT_EQ(finder.find("BOX.b.test"), 1);
   EXPECT_EQ(finder.find("10.0.0.3"), 2);

@@ -2,7 +2,6 @@
 
 #include "common/base/text.hpp"
 #include "common/binding/records.hpp"
-#include "common/ledger/history.hpp"
 #include "common/ledger/journal.hpp"
 #include "common/ledger/journal_line.hpp"
 #include "common/ledger/layout.hpp"
@@ -11,20 +10,21 @@
 namespace steplace {
 namespace {
 
-/// Writes a random job to a journal, and checks after each change that a reader gets the same state.
-void write_job(const std::string& folder, int seed) {
-  auto journal = Journal::open(folder, Journal::Access::create);
-  Simulation job(seed, 40);
-  job.run([&](const Changes& changes) {
-    journal->load();
-    journal->append(changes.state(), changes.entries());
-    ASSERT_TRUE(Journal::read(folder) == changes.state()) << "seed " << seed;
-  });
+void append(const std::string& folder, const Changes& changes) {
+  const File journal = File::open(journal_path(folder), O_WRONLY | O_APPEND | O_CREAT);
+  if (journal.size() == 0) journal.write(header_line(changes.state().allocation));
+  for (const Entry& entry : changes.entries()) journal.write(entry_line(entry));
+}
+
+State replayed(const std::string& folder) {
+  State state(read_allocation(folder).value());
+  replay(folder, state.allocation, [&](const Entry& entry) { state.apply(entry); });
+  return state;
 }
 
 std::vector<Step> ended_steps(const std::string& folder) {
   std::vector<Step> steps;
-  for_each_ended_step(folder, Journal::read(folder).value().allocation,
+  for_each_ended_step(folder, read_allocation(folder).value(),
                       [&](Step&& step) { steps.push_back(std::move(step)); });
   return steps;
 }
@@ -39,51 +39,41 @@ TEST(JournalProperty, FindsEachEndedStepWhereverItsLineFalls) {
     const std::string name(count % 70 == 1 ? 1'200'000 : dice.between(1, 3000), 'x');
     end(changes, *state.find(arrive(changes, {.name = name})), count);
   }
-  Journal::open(folder.path(), Journal::Access::create)->append(state, changes.entries());
+  append(folder.path(), changes);
   File::open(journal_path(folder.path()), O_WRONLY | O_APPEND).write(R"({"event":"ended","ticket":201,"req)");
   const auto steps = ended_steps(folder.path());
   ASSERT_EQ(steps.size(), 200U);
-  for (int count = 0; count < 200; ++count) {
-    EXPECT_EQ(steps[count].progress.exit_status, count);
-    EXPECT_TRUE(ended_step(folder.path(), state.allocation, count + 1) == steps[count]) << count;
-  }
-  EXPECT_FALSE(ended_step(folder.path(), state.allocation, 201).has_value());
+  for (int count = 0; count < 200; ++count) EXPECT_EQ(steps[count].progress.exit_status, count);
 }
 
-TEST(Journal, KnowsThatItWasEmptiedThoughItHasGrownBack) {
-  const ScratchFolder folder;
-  write_job(folder.path(), 1);
-  auto journal = Journal::open(folder.path(), Journal::Access::write);
-  journal->load();
-  EXPECT_TRUE(journal->is_intact());
-  const File file = File::open(journal_path(folder.path()), O_RDWR);
-  file.write(std::string(file.size() + 1, 'x'));
-  EXPECT_FALSE(journal->is_intact());
-}
-
-TEST(JournalProperty, ReadersSeeWhatWasWrittenWithOrWithoutTheSnapshot) {
+TEST(JournalProperty, ANewCoordinatorAndAReaderSeeWhatWasWritten) {
+  const auto counts = [](const State& state) {
+    return std::tie(state.last_ticket, state.nodes_granted, state.first, state.opted_in, state.lanes);
+  };
   for (int seed = 0; seed < 12; ++seed) {
     const ScratchFolder folder;
-    ASSERT_NO_FATAL_FAILURE(write_job(folder.path(), seed));
-    const auto state = Journal::read(folder.path());
-    std::string snapshot = File::open(snapshot_path(folder.path()), O_RDONLY).read();
-    snapshot[snapshot.size() / 2] ^= 1;
-    replace_file(snapshot_path(folder.path()), snapshot);
-    EXPECT_TRUE(Journal::read(folder.path()) == state);
-    EXPECT_EQ(std::ssize(ended_steps(folder.path())), state->last_ticket);
+    int changes_made = 0;
+    Simulation(seed, 40).run([&](const Changes& changes) {
+      append(folder.path(), changes);
+      if (++changes_made % 10 != 0) return;
+      const State& written = changes.state();
+      const State whole = replayed(folder.path());
+      const State live = read_live_steps(folder.path()).value();
+      ASSERT_TRUE(whole.steps == written.steps && counts(whole) == counts(written)) << "seed " << seed;
+      ASSERT_TRUE(live.steps == written.steps && live.first == written.first) << "seed " << seed;
+      ASSERT_TRUE(whole.allocation.nodes == written.allocation.nodes) << "seed " << seed;
+      ASSERT_TRUE(live.allocation.nodes == written.allocation.nodes) << "seed " << seed;
+    });
+    EXPECT_EQ(std::ssize(ended_steps(folder.path())), replayed(folder.path()).last_ticket);
   }
 }
 
-TEST(Journal, WriterMendsATornLastLine) {
+TEST(Journal, EndsBeforeATornLastLine) {
   const ScratchFolder folder;
-  State state{allocation_of({2})};
-  replace_file(journal_path(folder.path()), header_line(state.allocation) + R"({"event":"arri)");
-  auto journal = Journal::open(folder.path(), Journal::Access::write);
-  ASSERT_TRUE(journal->load() == state);
-  Changes changes(state, 1);
-  arrive(changes, {.name = "sim"});
-  journal->append(state, changes.entries());
-  EXPECT_TRUE(Journal::read(folder.path()) == state);
+  const Allocation allocation = allocation_of({2});
+  replace_file(journal_path(folder.path()), header_line(allocation) + R"({"event":"arri)");
+  EXPECT_EQ(replay(folder.path(), allocation, [](const Entry& /*entry*/) { FAIL(); }),
+            std::ssize(header_line(allocation)));
 }
 
 TEST(Journal, RefusesWhatItCannotTrust) {
@@ -98,20 +88,21 @@ TEST(Journal, RefusesWhatItCannotTrust) {
            {header + R"({"event":"granted","ticket":9})" + "\n", "cannot read"}}) {
     const ScratchFolder folder;
     replace_file(journal_path(folder.path()), text);
-    EXPECT_TRUE(says(error_of([&] { Journal::read(folder.path()); }), cause));
+    EXPECT_TRUE(says(error_of([&] { replayed(folder.path()); }), cause));
+    EXPECT_TRUE(says(error_of([&] { read_live_steps(folder.path()); }), cause));
   }
 }
 
-TEST(Journal, WritesNoRequestThatItWouldRefuseToRead) {
-  Entry entry{Event::arrived, {1}};
-  entry.step.request.demand.gres_per_task = {{"gpu", INT64_MAX}};
-  EXPECT_TRUE(says(error_of([&] { entry_line(entry); }), "ask for less"));
+TEST(Journal, KnowsARequestThatItWouldRefuseToRead) {
+  EXPECT_TRUE(is_recordable({}));
+  EXPECT_FALSE(is_recordable({.demand = {.gres_per_task = {{"gpu", INT64_MAX}}}}));
 }
 
-TEST(Journal, UsersTextCannotPassForNews) {
-  const std::string line = entry_line({Event::arrived, {1, {.name = "\"ticket\":7,\n"}, {}}});
-  EXPECT_NE(line.find(ticket_word(1)), std::string::npos);
-  EXPECT_EQ(line.find(ticket_word(7)), std::string::npos);
+TEST(Journal, UsersTextCannotPassForAField) {
+  const std::string line =
+      entry_line({Event::arrived, {1, {.name = "\",\"ticket\":7,\"lost_nodes\":\n"}, {}}});
+  EXPECT_EQ(ticket_in(line), 1);
+  EXPECT_FALSE(tells_of_lost_nodes(line));
   EXPECT_EQ(whole_lines(line).size(), 1U);
 }
 
@@ -119,8 +110,9 @@ TEST(Journal, UsersTextCannotPassForNews) {
 TEST(Journal, ReadsALedgerOfFormat1) {
   const ScratchFolder folder;
   std::filesystem::copy(SAMPLES "/format-1", folder.path(), std::filesystem::copy_options::recursive);
-  const auto state = Journal::read(folder.path());
+  const auto state = read_live_steps(folder.path());
   ASSERT_TRUE(state.has_value());
+  EXPECT_TRUE(replayed(folder.path()).steps == state->steps);
   EXPECT_EQ(state->allocation.host_list(), "n[1-3]");
   std::vector<Step> steps = ended_steps(folder.path());
   for (const auto& [ticket, step] : state->steps) steps.push_back(step);
@@ -139,7 +131,7 @@ TEST(Journal, ReadsALedgerOfFormat1) {
                                              "wide exclusive=true lane=:0 map= status=-1"}));
   const NodeRecords records(folder.path(), "n1");
   EXPECT_EQ(records.tasks().size(), 4U);
-  EXPECT_EQ(records.tasks(3).at(0).cpus_allowed, "1");
+  EXPECT_EQ(records.tasks().at(3).cpus_allowed, "1");
   EXPECT_EQ(records.topology().value_or(Topology{}).size(), 2U);
 }
 

@@ -2,59 +2,59 @@
 
 #include "common/base/lists.hpp"
 #include "common/binding/choice.hpp"
-#include "common/placement/place.hpp"
+#include "common/core/placement/place.hpp"
 #include "tests/unit/support.hpp"
 
 namespace steplace {
 namespace {
 
-Wish wish_for(int tasks, Rule rule) {
-  Wish wish;
-  wish.tasks = tasks;
-  wish.rule = rule;
-  return wish;
+PlacementSpec spec_for(int tasks, Rule rule) {
+  PlacementSpec spec;
+  spec.tasks = tasks;
+  spec.rule = rule;
+  return spec;
 }
 
 Offers idle(const std::vector<int>& rooms) {
   return idle_offers(allocation_of(rooms), {}, {});
 }
 
-std::string placed(const Wish& wish, const Offers& offers) {
-  const auto map = place(wish, offers);
+std::string placed(const PlacementSpec& spec, const Offers& offers) {
+  const auto map = place(spec, offers);
   return map ? text_of(*map) : "waits";
 }
 
 TEST(Place, EachRuleOnUnevenNodes) {
-  EXPECT_EQ(placed(wish_for(9, Rule::widest), idle({2, 8, 4})), "n1:2 n2:4 n3:3");
-  EXPECT_EQ(placed(wish_for(9, Rule::fewest), idle({2, 8, 4})), "n1:2 n2:7");
-  EXPECT_EQ(placed(wish_for(9, Rule::pack), idle({2, 8, 4})), "n2:8 n3:1");
+  EXPECT_EQ(placed(spec_for(9, Rule::widest), idle({2, 8, 4})), "n1:2 n2:4 n3:3");
+  EXPECT_EQ(placed(spec_for(9, Rule::fewest), idle({2, 8, 4})), "n1:2 n2:7");
+  EXPECT_EQ(placed(spec_for(9, Rule::pack), idle({2, 8, 4})), "n2:8 n3:1");
 }
 
 TEST(Place, WaitsRatherThanTakeMoreNodes) {
   Offers offers = idle({2, 8, 4});
   offers[1].free = 0;
-  EXPECT_EQ(placed(wish_for(6, Rule::pack), offers), "waits");
-  EXPECT_EQ(placed(wish_for(4, Rule::pack), offers), "n3:4");
-  EXPECT_EQ(useful_nodes(wish_for(6, Rule::pack), offers), (std::vector<bool>{false, true, false}));
+  EXPECT_EQ(placed(spec_for(6, Rule::pack), offers), "waits");
+  EXPECT_EQ(placed(spec_for(4, Rule::pack), offers), "n3:4");
+  EXPECT_EQ(useful_nodes(spec_for(6, Rule::pack), offers), (std::vector<bool>{false, true, false}));
 }
 
 TEST(Place, JoinerPutsOnItsFirstNodeOnlyWhatFitsNowhereElse) {
-  Wish wish = wish_for(5, Rule::pack);
-  wish.rank0.push_back(1);
-  wish.rank0_alone = true;
-  EXPECT_EQ(placed(wish, idle({2, 8, 4})), "n2:1 n3:4");
-  wish.tasks = 9;
-  EXPECT_EQ(placed(wish, idle({2, 8, 4})), "n2:3 n3:4 n1:2");
+  PlacementSpec spec = spec_for(5, Rule::pack);
+  spec.rank0.push_back(1);
+  spec.rank0_alone = true;
+  EXPECT_EQ(placed(spec, idle({2, 8, 4})), "n2:1 n3:4");
+  spec.tasks = 9;
+  EXPECT_EQ(placed(spec, idle({2, 8, 4})), "n2:3 n3:4 n1:2");
 }
 
 TEST(Place, DealsPlanes) {
-  Wish wish = wish_for(7, Rule::widest);
-  wish.plane = 2;
-  EXPECT_EQ(placed(wish, idle({4, 4})), "n1:2 n2:2 n1:2 n2:1");
+  PlacementSpec spec = spec_for(7, Rule::widest);
+  spec.plane = 2;
+  EXPECT_EQ(placed(spec, idle({4, 4})), "n1:2 n2:2 n1:2 n2:1");
 }
 
-/// The size of the smallest set of nodes that holds the wish, by trying every set.
-std::optional<int> fewest_by_search(const Wish& wish, const Offers& offers, int Offer::*size,
+/// The size of the smallest set of nodes that holds the step, by trying every set.
+std::optional<int> fewest_by_search(const PlacementSpec& spec, const Offers& offers, int Offer::*size,
                                     int only_count = 0) {
   std::optional<int> fewest;
   for (unsigned set = 1; set < 1U << offers.size(); ++set) {
@@ -62,53 +62,53 @@ std::optional<int> fewest_by_search(const Wish& wish, const Offers& offers, int 
     const auto has = [&](NodeIndex node) { return (set >> node & 1U) != 0; };
     int tasks = 0;
     bool sound =
-        all_of(wish.required, has) && all_of(wish.rank0, has) && (only_count == 0 || count == only_count);
+        all_of(spec.required, has) && all_of(spec.rank0, has) && (only_count == 0 || count == only_count);
     for (NodeIndex node = 0; node < length(offers); ++node) {
       tasks += has(node) ? offers[node].*size : 0;
       sound = sound && (!has(node) || offers[node].*size > 0);
     }
     const bool allowed =
-        count >= wish.min_nodes && count <= wish.tasks && (wish.max_nodes == 0 || count <= wish.max_nodes);
-    if (sound && allowed && tasks >= wish.tasks) fewest = std::min(fewest.value_or(count), count);
+        count >= spec.min_nodes && count <= spec.tasks && (spec.max_nodes == 0 || count <= spec.max_nodes);
+    if (sound && allowed && tasks >= spec.tasks) fewest = std::min(fewest.value_or(count), count);
   }
   return fewest;
 }
 
-std::pair<Wish, Offers> random_case(Dice& dice) {
+std::pair<PlacementSpec, Offers> random_case(Dice& dice) {
   Offers offers(dice.between(1, 7));
   for (Offer& offer : offers) {
     offer.room = dice.between(0, 8);
     offer.free = dice.one_in(3) ? dice.between(0, offer.room) : offer.room;
     offer.cost = dice.between(0, 2);
   }
-  Wish wish = wish_for(dice.between(1, 20), dice.one_in(2) ? Rule::pack : Rule::fewest);
-  wish.plane = dice.between(0, 2);
-  if (dice.one_in(4)) wish.min_nodes = wish.max_nodes = dice.between(1, 4);
-  if (dice.one_in(4)) wish.required.push_back(dice.between(0, length(offers) - 1));
-  if (dice.one_in(4)) wish.rank0.push_back(dice.between(0, length(offers) - 1));
-  return {wish, offers};
+  PlacementSpec spec = spec_for(dice.between(1, 20), dice.one_in(2) ? Rule::pack : Rule::fewest);
+  spec.plane = dice.between(0, 2);
+  if (dice.one_in(4)) spec.min_nodes = spec.max_nodes = dice.between(1, 4);
+  if (dice.one_in(4)) spec.required.push_back(dice.between(0, length(offers) - 1));
+  if (dice.one_in(4)) spec.rank0.push_back(dice.between(0, length(offers) - 1));
+  return {spec, offers};
 }
 
-void expect_true_fewest(const Wish& wish, const Offers& offers, int& placements) {
-  const auto fewest = fewest_by_search(wish, offers, &Offer::room);
-  ASSERT_EQ(node_count(wish, offers), fewest);
-  const auto map = place(wish, offers);
-  ASSERT_EQ(map.has_value(), fewest && fewest_by_search(wish, offers, &Offer::free, *fewest));
+void expect_true_fewest(const PlacementSpec& spec, const Offers& offers, int& placements) {
+  const auto fewest = fewest_by_search(spec, offers, &Offer::room);
+  ASSERT_EQ(node_count(spec, offers), fewest);
+  const auto map = place(spec, offers);
+  ASSERT_EQ(map.has_value(), fewest && fewest_by_search(spec, offers, &Offer::free, *fewest));
   if (!map) return;
   ++placements;
-  ASSERT_EQ(std::pair(task_count(*map), length(shares(*map))), std::pair(wish.tasks, *fewest));
+  ASSERT_EQ(std::pair(task_count(*map), length(shares(*map))), std::pair(spec.tasks, *fewest));
   ASSERT_TRUE(all_of(shares(*map),
                      [&](const steplace::Run& share) { return share.tasks <= offers[share.node].free; }));
-  ASSERT_TRUE(all_of(wish.required, [&](NodeIndex node) { return contains(nodes_of(*map), node); }));
-  ASSERT_TRUE(wish.rank0.empty() || map->front().node == wish.rank0[0]);
+  ASSERT_TRUE(all_of(spec.required, [&](NodeIndex node) { return contains(nodes_of(*map), node); }));
+  ASSERT_TRUE(spec.rank0.empty() || map->front().node == spec.rank0[0]);
 }
 
 TEST(PlaceProperty, FindsTheTrueFewestNodesWheneverTheyAreFree) {
   int placements = 0;
   for (int seed = 0; seed < 20000; ++seed) {
     Dice dice(seed);
-    const auto [wish, offers] = random_case(dice);
-    ASSERT_NO_FATAL_FAILURE(expect_true_fewest(wish, offers, placements)) << "seed " << seed;
+    const auto [spec, offers] = random_case(dice);
+    ASSERT_NO_FATAL_FAILURE(expect_true_fewest(spec, offers, placements)) << "seed " << seed;
   }
   EXPECT_GT(placements, 5000);
 }

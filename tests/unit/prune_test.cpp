@@ -1,4 +1,4 @@
-#include "common/ledger/prune.hpp"
+#include "coordinator/ledger/prune.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -24,7 +24,7 @@ TEST(PruneRule, KeepsToTheAgeAndTheCapsButSparesTheNewest) {
 
 class Prune : public testing::Test {
  protected:
-  [[nodiscard]] std::string folder(const std::string& name) const { return shelf_.path() + "/" + name; }
+  [[nodiscard]] std::string folder(const std::string& name) const { return state_dir_.path() + "/" + name; }
 
   void shelve(const std::string& name, int days_old) const {
     make_private_folder(nodes_folder(folder(name)));
@@ -37,17 +37,17 @@ class Prune : public testing::Test {
 
   /// Whether it finished.
   [[nodiscard]] bool prune_for(Micros budget, const std::set<std::uint32_t>& live = {}) const {
-    return prune_within(budget, shelf_.path(), 30, [&] { return live; });
+    return prune_within(budget, state_dir_.path(), 30, [&] { return live; });
   }
 
   [[nodiscard]] std::string left() const {
-    auto names = list_folder(shelf_.path());
+    auto names = list_folder(state_dir_.path());
     std::erase(names, "pruned");
     std::sort(names.begin(), names.end());
     return join(names, " ");
   }
 
-  ScratchFolder shelf_;
+  ScratchFolder state_dir_;
 };
 
 TEST_F(Prune, SparesEveryRunOfALiveJobAndTheNewestEndedOne) {
@@ -61,7 +61,7 @@ TEST_F(Prune, SparesEveryRunOfALiveJobAndTheNewestEndedOne) {
 TEST_F(Prune, SparesAJobThatStartsAsTheControllerAnswers) {
   shelve("1", 1);
   shelve("2", 50);
-  EXPECT_TRUE(prune_within(kMinute, shelf_.path(), 30, [&] {
+  EXPECT_TRUE(prune_within(kMinute, state_dir_.path(), 30, [&] {
     shelve("3", 60);
     return std::set<std::uint32_t>{};
   }));
@@ -73,7 +73,7 @@ TEST_F(Prune, SparesAJobThatHasRunAgainSinceItWasMeasured) {
   shelve("2", 10);
   EXPECT_TRUE(prune_for(kMinute));
   shelve("1", 0);
-  EXPECT_TRUE(prune_within(kMinute, shelf_.path(), 5, [] { return std::set<std::uint32_t>{}; }));
+  EXPECT_TRUE(prune_within(kMinute, state_dir_.path(), 5, [] { return std::set<std::uint32_t>{}; }));
   EXPECT_EQ(left(), "1 2");
 }
 

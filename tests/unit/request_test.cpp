@@ -1,9 +1,9 @@
 // From srun's options to a request, under the counting rules of each release.
 
-#include "common/placement/place.hpp"
-#include "common/queue/failures.hpp"
-#include "common/request/compose.hpp"
-#include "common/request/task_count.hpp"
+#include "common/core/placement/place.hpp"
+#include "common/core/queue/failures.hpp"
+#include "common/core/request/compose.hpp"
+#include "common/core/request/task_count.hpp"
 #include "tests/unit/support.hpp"
 
 namespace steplace {
@@ -16,12 +16,12 @@ constexpr CountingRules k2605{.gpus_of_each_node = true};
 std::string map_for(SrunFlags flags, const Options& options) {
   Allocation allocation = allocation_of({8, 8, 8, 8});
   allocation.gpus_per_node = 4;
-  for (Node& node : allocation.nodes.edit()) node.resources.gres = {{"gpu", 4}};
+  for (Node& node : allocation.nodes) node.resources.gres = {{"gpu", 4}};
   if (flags.min_nodes == 0) flags.inherited_nodes = 4;
   flags.least_nodes = flags.min_nodes + flags.inherited_nodes;
   Request request = basic_request(options, flags);
-  add_wish(request, options, flags, allocation, {});
-  const auto map = place(request.wish, idle_offers(allocation, request.demand, request.wish));
+  add_spec(request, options, flags, allocation, {});
+  const auto map = place(request.spec, idle_offers(allocation, request.demand, request.spec));
   return map ? text_of(*map) : "never";
 }
 

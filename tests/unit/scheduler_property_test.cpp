@@ -4,8 +4,8 @@
 #include <set>
 
 #include "common/base/lists.hpp"
-#include "common/queue/explain.hpp"
-#include "common/queue/links.hpp"
+#include "common/core/queue/explain.hpp"
+#include "common/core/queue/links.hpp"
 #include "tests/unit/simulation.hpp"
 
 namespace steplace {
@@ -169,7 +169,8 @@ class Judge {
     const auto nodes = nodes_of(step.progress.map);
     std::set<NodeIndex> lane_nodes(nodes.begin(), nodes.end());
     for (const auto& [ticket, other] : state_->steps) {
-      if (ticket == step.ticket || other.waits() || other.progress.granted_at > step.progress.granted_at) {
+      if (ticket == step.ticket || other.waits() ||
+          other.progress.nodes_granted_before > step.progress.nodes_granted_before) {
         continue;
       }
       for (const NodeIndex node : nodes_of(other.progress.map)) {
@@ -192,8 +193,9 @@ class Judge {
   [[nodiscard]] std::vector<const Step*> neighbours_of(const Step& step, NodeIndex node) const {
     std::vector<const Step*> found;
     for (const auto& [ticket, other] : state_->steps) {
-      if (tasks_on(other, node) > 0 && other.progress.granted_at < step.progress.granted_at &&
-          !takes_nothing(other) && !step.descends_from(other)) {
+      if (tasks_on(other, node) > 0 &&
+          other.progress.nodes_granted_before < step.progress.nodes_granted_before && !takes_nothing(other) &&
+          !step.descends_from(other)) {
         found.push_back(&other);
       }
     }
@@ -260,10 +262,10 @@ class Judge {
   }
 
   [[nodiscard]] bool surely_fits(const Step& step) const {
-    const Wish& wish = step.request.wish;
-    const bool goes_anywhere = wish.rule != Rule::pack && wish.map.empty() && wish.required.empty() &&
-                               wish.excluded.empty() && wish.rank0.empty();
-    if (!goes_anywhere || wish.tasks != 1 || !has_no_relations(step) || step.request.lane_cap > 0 ||
+    const PlacementSpec& spec = step.request.spec;
+    const bool goes_anywhere = spec.rule != Rule::pack && spec.map.empty() && spec.required.empty() &&
+                               spec.excluded.empty() && spec.rank0.empty();
+    if (!goes_anywhere || spec.tasks != 1 || !has_no_relations(step) || step.request.lane_cap > 0 ||
         step.request.demand.forced)
       return false;
     for (NodeIndex node = 0; node < length(state_->allocation.nodes); ++node) {
@@ -274,11 +276,11 @@ class Judge {
 
   static std::string judge_map(const Step& step) {
     const auto nodes = nodes_of(step.progress.map);
-    const Wish& wish = step.request.wish;
-    if (wish.tasks > 0 && task_count(step.progress.map) != wish.tasks) return "wrong task count";
-    if (!wish.rank0.empty() && !contains(wish.rank0, nodes[0])) return "rank 0 astray";
+    const PlacementSpec& spec = step.request.spec;
+    if (spec.tasks > 0 && task_count(step.progress.map) != spec.tasks) return "wrong task count";
+    if (!spec.rank0.empty() && !contains(spec.rank0, nodes[0])) return "rank 0 astray";
     if (step.has_link(LinkKind::join) && nodes[0] != step.progress.meeting_node) return "joiner astray";
-    if (any_of(wish.excluded, [&](NodeIndex node) { return contains(nodes, node); })) {
+    if (any_of(spec.excluded, [&](NodeIndex node) { return contains(nodes, node); })) {
       return "excluded node used";
     }
     return "";
@@ -286,19 +288,20 @@ class Judge {
 
   /// A waiter whose nodes are free may wait only for the first step, once that has been overtaken enough.
   std::string judge_waiters(const Changes& changes) {
-    const Floor floor(*state_, changes.time());
+    const NodeOccupancy occupancy(*state_, changes.time());
     const Step* first = state_->find(state_->first);
     for (const auto& [ticket, step] : state_->steps) {
       if (!step.waits()) continue;
-      if (explain(*state_, floor, step).cause.empty()) return formatted("{} waits without a reason", ticket);
+      if (explain(*state_, occupancy, step).cause.empty())
+        return formatted("{} waits without a reason", ticket);
       if (stopped_.contains(ticket) || open_link(*state_, step) != nullptr) continue;
-      if (!surely_fits(step) && !place_in_lane(floor, step, floor.offers(step))) continue;
+      if (!surely_fits(step) && !place_in_lane(occupancy, step, occupancy.offers(step))) continue;
       ++counts_->reservations;
       if (step.request.shares_with_any && step.request.lane_cap == 0) {
         return "a step that shares with any waits";
       }
       if (first == nullptr || first == &step) return formatted("{} waits beside idle nodes", ticket);
-      const auto overtaken = state_->nodes_granted - first->progress.first_at;
+      const auto overtaken = state_->nodes_granted - first->progress.nodes_granted_when_first;
       if (policy_->backfill && overtaken < 2 * std::ssize(state_->allocation.nodes)) {
         return "nodes kept too soon";
       }
@@ -320,12 +323,12 @@ class Judge {
 
 std::string describe_waiters(const State& state) {
   std::string text;
-  const Floor floor(state, 0);
+  const NodeOccupancy occupancy(state, 0);
   for (const auto& [ticket, step] : state.steps) {
     text += formatted("\n{} {} parent {} lane {}:{}: {}", ticket, state.label(step),
                       step.request.ancestors.empty() ? 0 : step.request.ancestors[0], step.request.lane,
                       step.request.lane_cap,
-                      step.waits() ? explain(state, floor, step).summary() : text_of(step.progress.map));
+                      step.waits() ? explain(state, occupancy, step).summary() : text_of(step.progress.map));
   }
   return text;
 }
@@ -333,7 +336,7 @@ std::string describe_waiters(const State& state) {
 TEST(SchedulerProperty, NoBreachNoDeadlockAndNoIdleNodeAgainstThePolicy) {
   Counts counts;
   for (int seed = 0; seed < kJobs; ++seed) {
-    Simulation job(seed, 25);
+    Simulation job(seed, 25, seed % 5 == 0);
     Judge judge(job.policy(), counts);
     const State* last = nullptr;
     const bool finished = job.run([&](const Changes& changes) {
@@ -358,7 +361,7 @@ TEST(Scheduler, RefusesAStepWhoseGrantLapsesOnALostNode) {
   State state{allocation_of({2, 2})};
   Changes granting(state, 1);
   Request wide{.owner = {{"host", 1, 1}}, .picker = Picker::queue};
-  wide.wish.tasks = wide.wish.min_nodes = 2;
+  wide.spec.tasks = wide.spec.min_nodes = 2;
   const Ticket ticket = arrive(granting, wide);
   schedule(granting, {});
 
@@ -387,7 +390,7 @@ class Stream {
     const int nodes = length(state_.allocation.nodes);
     for (int step = 0; step < 3 * nodes; ++step) submit(narrow());
     Request request = narrow();
-    request.wish.tasks = request.wish.min_nodes = request.wish.max_nodes = dice_.between(2, nodes);
+    request.spec.tasks = request.spec.min_nodes = request.spec.max_nodes = dice_.between(2, nodes);
     request.nice = is_outranked ? 10 : 0;
     request.lane = is_outranked && dice_.one_in(2) ? "other" : "";
     const Ticket wide = submit(request);
@@ -402,7 +405,7 @@ class Stream {
  private:
   Request narrow() {
     Request request{.owner = {{"host", ++pid_, 1}}, .picker = Picker::queue, .exclusive = true};
-    request.wish.rule = Rule::fewest;
+    request.spec.rule = Rule::fewest;
     return request;
   }
 

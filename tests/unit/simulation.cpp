@@ -1,8 +1,8 @@
 #include "tests/unit/simulation.hpp"
 
 #include "common/base/lists.hpp"
-#include "common/queue/links.hpp"
-#include "common/request/compose.hpp"
+#include "common/core/queue/links.hpp"
+#include "common/core/request/compose.hpp"
 
 namespace steplace {
 
@@ -11,21 +11,17 @@ Simulation::Simulation(int seed, int steps, bool sweep)
   std::vector<int> cpus(dice_.between(1, 6), 4);
   if (dice_.one_in(2)) std::generate(cpus.begin(), cpus.end(), [&] { return 1 << dice_.between(1, 3); });
   state_.allocation = allocation_of(cpus);
-  for (Node& node : state_.allocation.nodes.edit()) {
+  for (Node& node : state_.allocation.nodes) {
     node.resources.memory_mb = 4000;
     node.resources.gres = {{"gpu", 2}};
   }
+  state_.allocation.group_nodes();
   policy_.backfill = !dice_.one_in(5);
-  policy_.recall = [this](const Allocation& /*allocation*/, const Link& link) -> std::optional<PastStep> {
-    const auto step = std::find_if(ended_.rbegin(), ended_.rend(),
-                                   [&](const Step& some) { return may_mean(link, some, 42); });
-    if (step == ended_.rend()) return std::nullopt;
-    return PastStep{*step, "", with_names(step->progress.map, state_.allocation)};
+  policy_.recall = [this](const Allocation& allocation, const Link& link) {
+    return ended_.newest(allocation, link);
   };
   policy_.recall_since_failure = [this](const Allocation& /*allocation*/, const std::string& name) {
-    std::vector<Step> namesakes = ended_;
-    std::erase_if(namesakes, [&](const Step& step) { return step.request.name != name; });
-    return namesakes;
+    return ended_.since_failure(name);
   };
   const int span = dice_.between(1, 600);
   for (int step = 0; step < steps; ++step) {
@@ -63,7 +59,7 @@ bool Simulation::may_end(const Step& step) const {
   return !any_of(state_.steps, [&](const auto& entry) {
     const Step& other = entry.second;
     // A hub cannot count on a joiner that needs more than its rank 0's CPUs and memory.
-    const bool is_sure_to_come = is_open && other.request.wish.tasks == 1 && !other.request.exclusive &&
+    const bool is_sure_to_come = is_open && other.request.spec.tasks == 1 && !other.request.exclusive &&
                                  other.request.demand.gres_per_task.empty() &&
                                  other.progress.links.size() == 1 && is_free_standing(other) &&
                                  is_free_standing(step);
@@ -161,7 +157,7 @@ void Simulation::react(const Changes& changes) {
     };
     // An srun that is starting over takes up no grant.
     const bool is_away = !step.request.owner.signed_in;
-    if (event == Event::ended) ended_.push_back(step);
+    if (event == Event::ended) ended_.add(step);
     if (event == Event::lapsed) later(dice_.between(1, 30) * kSecond, Kind::resumption);
     if (event == Event::granted && !is_away) follow_grant(step.ticket, changes.time());
     if (event == Event::linked) later(kGatherTime, Kind::tick);
@@ -249,7 +245,7 @@ void Simulation::add_step(Changes& changes, const Step* parent) {
       request.ancestors.insert(request.ancestors.begin(), parent->ticket);
     }
     const RankMap file{{dice_.between(0, flags.inherited_nodes - 1), 2}, {0, 1}};
-    add_wish(request, options, flags, state_.allocation,
+    add_spec(request, options, flags, state_.allocation,
              options.placement == Placement::file ? file : RankMap{});
     auto links = options.links;
     if (options.placement == Placement::like) links.push_back({LinkKind::like, options.placement_source});

@@ -5,10 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "common/queue/life_cycle.hpp"
-#include "common/queue/scheduler.hpp"
-#include "common/request/options.hpp"
-#include "common/request/srun_flags.hpp"
+#include "common/core/queue/ended_steps.hpp"
+#include "common/core/queue/life_cycle.hpp"
+#include "common/core/queue/scheduler.hpp"
+#include "common/core/request/options.hpp"
+#include "common/core/request/srun_flags.hpp"
 #include "tests/unit/support.hpp"
 
 namespace steplace {
@@ -56,7 +57,7 @@ class Simulation {
   State state_;
   Policy policy_;
   std::multimap<Micros, Happening> future_;
-  std::vector<Step> ended_;
+  EndedSteps ended_;
   /// The links that each step came with, to bring them again when it starts over.
   std::map<Ticket, std::vector<Link>> links_;
   int next_id_ = 0;

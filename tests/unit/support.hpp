@@ -10,7 +10,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
-#include "common/placement/rank_map.hpp"
+#include "common/core/placement/rank_map.hpp"
 
 namespace steplace {
 
@@ -23,7 +23,7 @@ inline Allocation allocation_of(const std::vector<int>& cpus) {
     Node node;
     node.name = formatted("n{}", allocation.nodes.size() + 1);
     node.resources.cpus = count;
-    allocation.nodes.edit().push_back(node);
+    allocation.nodes.push_back(node);
   }
   return allocation;
 }

@@ -1,4 +1,4 @@
-// This host locks a file in the state folder. A task on each node then says what it sees.
+// This host makes a file in the state folder. A task on each node then says what it sees.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -14,36 +14,33 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/lists.hpp"
-#include "common/base/mount.hpp"
 #include "common/base/nfs_cache.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
+#include "common/host_list/host_list.hpp"
 #include "common/ledger/layout.hpp"
-#include "common/slurm/host_list.hpp"
 #include "common/slurm/probe_step.hpp"
 #include "common/slurm/site.hpp"
-#include "spank/orders.hpp"
+#include "spank/task_setup.hpp"
 
 namespace steplace {
 namespace {
 
 constexpr const char* kNodeCommand = "doctor-node";
+constexpr const char* kChooseFolder =
+    "set state_dir, or STEPLACE_STATE_DIR for you alone, to a folder that all hosts share and can write to; "
+    "without one, no history is kept";
 constexpr int kSecondsToStart = 30;
 constexpr int kSecondsToAnswer = 15;
 
-/// Locked for as long as it is there.
-class LockedFile {
+class TestFile {
  public:
-  explicit LockedFile(const std::string& folder)
+  explicit TestFile(const std::string& folder)
       : file_(File::open(formatted("{}/doctor-{}-{}", folder, this_host(), getpid()), O_RDWR | O_CREAT)) {}
-  LockedFile(const LockedFile&) = delete;
-  LockedFile& operator=(const LockedFile&) = delete;
-  ~LockedFile() { unlink(file_.path().c_str()); }
+  TestFile(const TestFile&) = delete;
+  TestFile& operator=(const TestFile&) = delete;
+  ~TestFile() { unlink(file_.path().c_str()); }
 
-  void lock() const {
-    require_shared_locks(file_.descriptor(), path());
-    if (!lock_byte(file_.descriptor(), 0, F_WRLCK)) refuse_locks(file_.descriptor(), path(), errno_text());
-  }
   [[nodiscard]] const std::string& path() const { return file_.path(); }
 
  private:
@@ -60,7 +57,6 @@ int answer(const std::string& path) {
   refresh_way_to(path);
   const Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (file) line += " folder";
-  if (!file || !locks_in(file.get(), 0, 1).empty()) line += " lock";
   if (!base_name(path).starts_with("doctor-" + this_host() + "-")) line += " elsewhere";
   print_line(line);
   return 0;
@@ -144,16 +140,11 @@ Check judge_folder(const NodeWords& answers, const std::string& folder) {
   constexpr const char* kCheck = "sharing";
   if (const std::string lacking = answers.nodes_without("folder"); !lacking.empty()) {
     return {kCheck, formatted("a new file in {} cannot be opened for writing on {}", folder, lacking),
-            "set state_dir to a folder that all hosts share and can write to"};
-  }
-  if (const std::string lacking = answers.nodes_without("lock"); !lacking.empty()) {
-    return {
-        kCheck, formatted("a lock in {} does not hold on {}", folder, lacking),
-        "mount NFS without nolock or local_lock, and Lustre with flock; or set state_dir to another folder"};
+            kChooseFolder};
   }
   const std::string others = answers.nodes("elsewhere");
   if (others.empty()) return {kCheck, "only this host was tried; run this in a job of two nodes to see more"};
-  return {kCheck, formatted("this host's files and locks hold on {}", others)};
+  return {kCheck, formatted("this host's files are seen on {}", others)};
 }
 
 Command describe_command() {
@@ -161,7 +152,7 @@ Command describe_command() {
   return {.name = kNodeCommand,
           .group = Group::hidden,
           .help = "What 'steplace doctor' runs on each node",
-          .parameters = {{"file", path.get(), "The file that it has locked"}},
+          .parameters = {{"file", path.get(), "The file that it has made"}},
           .run = calling(answer, path)};
 }
 
@@ -172,16 +163,14 @@ const Registration kRegistration(describe_command);
 void check_folder_and_nodes(Checks& checks, const Settings& settings, bool local,
                             const std::vector<std::string>& srun_options) {
   std::string folder;
-  std::optional<LockedFile> file;
+  std::optional<TestFile> file;
   try {
-    folder = shelf_of(settings);
+    folder = user_state_dir(settings);
     make_private_folder(folder);
-    file.emplace(folder).lock();
-    checks.push_back({"state folder", formatted("{} takes files and locks", folder)});
+    file.emplace(folder);
+    checks.push_back({"state folder", formatted("{} takes files", folder)});
   } catch (const Error& error) {
-    checks.push_back(
-        {"state folder", error.what(),
-         "set state_dir to a shared folder that each user can write to, and that has POSIX locks"});
+    checks.push_back({"state folder", error.what(), kChooseFolder});
     return;
   }
   if (local) return;

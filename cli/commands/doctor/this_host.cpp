@@ -11,8 +11,9 @@
 #include "common/base/error.hpp"
 #include "common/base/file.hpp"
 #include "common/base/text.hpp"
-#include "common/binding/follower_orders.hpp"
+#include "common/binding/follower_setup.hpp"
 #include "common/config/plugstack.hpp"
+#include "common/protocol/startup.hpp"
 #include "common/slurm/site.hpp"
 
 namespace steplace {
@@ -80,10 +81,13 @@ Check check_plugin(const std::string& path, const std::string& version) {
   if (!version.starts_with(series + ".")) {
     return {kCheck, formatted("{}, but this is Slurm {}", finding, version), rebuild(version)};
   }
-  const std::string follower = std::filesystem::canonical(path).replace_filename(kFollowerProgram);
-  if (access(follower.c_str(), X_OK) == 0) return {kCheck, finding};
-  return {kCheck, formatted("{} is missing, which --confine and --report-bindings need", follower),
-          "install all of steplace, and link to the plugin rather than copy it"};
+  for (const char* name : {kCoordinatorProgram, kFollowerProgram}) {
+    const std::string program = std::filesystem::canonical(path).replace_filename(name);
+    if (access(program.c_str(), X_OK) == 0) continue;
+    return {kCheck, formatted("{} is missing", program),
+            "install all of steplace, and link to the plugin rather than copy it"};
+  }
+  return {kCheck, finding};
 }
 
 Check check_srun() {

@@ -102,7 +102,7 @@ int run_enable(const EnableOptions& options) {
   }
   // A folder for each way to enable, as jobs may still be using another.
   const std::string folder =
-      formatted("{}/enabled-{:x}", shelf_of(settings), std::hash<std::string>()(identity));
+      formatted("{}/enabled-{:x}", user_state_dir(settings), std::hash<std::string>()(identity));
   if (folder.find_first_of(" \t\n#:\\") != std::string::npos) {
     fail("Slurm cannot use a folder named like {}; give --plugin-arg state_dir=FOLDER", folder);
   }

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "common/history/usage.hpp"
+#include "cli/commands/history/usage.hpp"
 
 namespace steplace {
 

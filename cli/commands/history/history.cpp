@@ -3,7 +3,7 @@
 #include "cli/commands/history/page.hpp"
 #include "cli/job/step_rows.hpp"
 #include "cli/job/view.hpp"
-#include "common/queue/links.hpp"
+#include "common/core/queue/links.hpp"
 
 namespace steplace {
 namespace {
@@ -72,18 +72,20 @@ int run_history(const HistoryOptions& options) {
   const Target target = find_job_or_step(options.target);
   const JobView view = view_job(target);
   const Allocation& allocation = view.state.allocation;
-  if (view.folder.empty()) {
+  if (!view.has_queue) {
     fail("job {} has no ledger, so no history; give a step or the job --track-steps", target.job);
   }
   const auto steps = view.steps("", true);
-  const Usage usage = measure_usage(allocation, steps, target.record && target.record->running ? now() : 0);
+  const Usage usage =
+      measure_usage(allocation, steps, target.record && target.record->running ? view.time : 0);
   std::vector<const Step*> shown;
   for (const Step& step : steps) {
     if (target.step.empty() || is_called(step, target.step, target.job)) shown.push_back(&step);
   }
   if (shown.empty() && !target.step.empty()) refuse_step_name(target.job, target.step);
   if (options.summary) shown.clear();
-  const RowSource rows{shown.size(), [&](std::size_t at) { return describe_course(allocation, *shown[at]); }};
+  const RowSource rows{shown.size(),
+                       [&](std::size_t at) { return describe_course(allocation, *shown[at], view.time); }};
 
   if (!options.html.empty()) {
     if (!target.step.empty()) {

@@ -4,10 +4,10 @@
 
 #include "cli/commands/history/figures.hpp"
 #include "cli/commands/history/html.hpp"
+#include "cli/commands/history/rows.hpp"
 #include "cli/output/clock_text.hpp"
 #include "common/base/format.hpp"
 #include "common/base/lists.hpp"
-#include "common/history/rows.hpp"
 
 namespace steplace {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/history/usage.hpp"
+#include "cli/commands/history/usage.hpp"
 
 namespace steplace {
 

@@ -11,7 +11,7 @@
 #include "common/base/format.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
-#include "common/binding/markers.hpp"
+#include "common/core/markers.hpp"
 
 namespace steplace {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/command.hpp"
 #include "cli/process/piped_program.hpp"
-#include "common/placement/rank_map.hpp"
+#include "common/core/placement/rank_map.hpp"
 
 namespace steplace {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/placement/rank_map.hpp"
+#include "common/core/placement/rank_map.hpp"
 
 namespace steplace {
 

@@ -4,7 +4,7 @@
 #include "cli/job/view.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/ledger/ancestry.hpp"
+#include "common/slurm/ancestry.hpp"
 
 namespace steplace {
 namespace {

@@ -11,11 +11,11 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/binding/markers.hpp"
-#include "common/ledger/ancestry.hpp"
-#include "common/request/launchers.hpp"
-#include "common/request/options.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/core/markers.hpp"
+#include "common/core/request/launchers.hpp"
+#include "common/core/request/options.hpp"
+#include "common/host_list/host_list.hpp"
+#include "common/slurm/ancestry.hpp"
 
 namespace steplace {
 namespace {
@@ -85,8 +85,8 @@ void LauncherSettings::describe_step() const {
   for (const char* name : {"SLURM_NTASKS_PER_NODE", "SLURM_HOSTFILE"}) unsetenv(name);
 
   // The options were for the holder. The launcher's daemons run beside it, and beside each other.
-  for (const auto& spec : kOptionSpecs) unsetenv(twin_of(spec.name).c_str());
-  set(twin_of("node-exclusive"), "no");
+  for (const auto& spec : kOptionSpecs) unsetenv(variable_of(spec.name).c_str());
+  set(variable_of("node-exclusive"), "no");
   set("SLURM_OVERLAP", "1");
 }
 

@@ -6,12 +6,12 @@
 #include <set>
 
 #include "cli/command.hpp"
+#include "cli/commands/manual/keys.hpp"
 #include "cli/job/view.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/config/keys.hpp"
+#include "common/core/request/options.hpp"
 #include "common/ledger/layout.hpp"
-#include "common/request/options.hpp"
 #include "common/slurm/site.hpp"
 
 namespace steplace {
@@ -34,7 +34,7 @@ void offer_jobs() {
     seen.insert(job.run.job);
     offer(job.run.alias.empty() ? std::to_string(job.run.job) : job.run.alias, "running on " + job.nodes);
   }
-  auto ledgers = list_ledgers(shelf_of(read_plugstack(site::plugstack_path())));
+  auto ledgers = list_ledgers(user_state_dir(read_plugstack(site::plugstack_path())));
   ledgers.resize(std::min(ledgers.size(), seen.size() + kMostEndedJobs));
   for (const auto& ledger : ledgers) {
     if (seen.insert(ledger.job).second) offer(std::to_string(ledger.job), "ended");

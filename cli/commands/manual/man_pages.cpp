@@ -1,11 +1,11 @@
 // The build runs this to write the man pages.
 
 #include "cli/command.hpp"
+#include "cli/commands/manual/keys.hpp"
 #include "cli/output/printing.hpp"
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
-#include "common/config/keys.hpp"
-#include "common/request/options.hpp"
+#include "common/core/request/options.hpp"
 #include "common/slurm/site.hpp"
 
 namespace steplace {
@@ -121,7 +121,7 @@ void print_options_page() {
   print_section("OPTIONS");
   for (const OptionSpec& spec : kOptionSpecs) {
     print_item(formatted("--{}", spec.name), spec.argument == nullptr ? "" : formatted("={}", spec.argument),
-               formatted("{} Variable: {}.{}", spec.help, twin_of(spec.name),
+               formatted("{} Variable: {}.{}", spec.help, variable_of(spec.name),
                          spec.for_jobs ? " sbatch and salloc take it too." : ""));
   }
   print_section("ENVIRONMENT OF TASKS");

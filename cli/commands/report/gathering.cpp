@@ -3,7 +3,7 @@
 #include "common/base/in_parallel.hpp"
 #include "common/base/lists.hpp"
 #include "common/binding/choice.hpp"
-#include "common/queue/links.hpp"
+#include "common/core/queue/links.hpp"
 
 namespace steplace {
 namespace {
@@ -88,14 +88,14 @@ Report::Report(const JobView& view, Answers& answers, const std::string& step_na
     has_live_ranks_ =
         has_live_ranks_ || any_of(seen.ranks, [&](const Rank& rank) { return rank.job == job(); });
   }
-  if (!view.folder.empty()) NodeRecords::refresh_all(view.folder);
+  if (view.folder) NodeRecords::refresh_all(*view.folder);
   // A thread's start is worth it for a large file, or for the round trips of many small ones.
   const std::size_t nodes = expected_.size();
   const std::size_t batch = ranks_.capacity() > 1000 * nodes ? 1 : 32;
   const auto read_batch = [&](std::size_t number) {
     std::vector<NodeFiles> files(std::min(batch, nodes - number * batch));
-    for (std::size_t at = 0; at < files.size() && !view.folder.empty(); ++at) {
-      const NodeRecords records(view.folder, name_of(static_cast<NodeIndex>(number * batch + at)));
+    for (std::size_t at = 0; at < files.size() && view.folder; ++at) {
+      const NodeRecords records(*view.folder, name_of(static_cast<NodeIndex>(number * batch + at)));
       files[at] = {records.tasks(), records.sightings(), records.topology_text()};
     }
     return files;

@@ -9,9 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cli/commands/report/findings.hpp"
 #include "cli/job/view.hpp"
 #include "cli/probe/probe.hpp"
-#include "common/binding/findings.hpp"
 #include "common/binding/records.hpp"
 
 namespace steplace {

@@ -5,7 +5,7 @@
 #include "cli/output/terminal.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
-#include "common/slurm/host_list.hpp"
+#include "common/host_list/host_list.hpp"
 
 namespace steplace {
 namespace {

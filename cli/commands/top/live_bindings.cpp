@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "common/binding/findings.hpp"
-#include "common/slurm/host_list.hpp"
+#include "cli/commands/report/findings.hpp"
+#include "common/host_list/host_list.hpp"
 
 namespace steplace {
 namespace {

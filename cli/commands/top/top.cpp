@@ -34,7 +34,7 @@ class LiveQueue {
       const auto record = controller::find_job(target_.job);
       if (!record || !record->running || !record->run.same_run(target_.record->run)) return false;
     }
-    if (may_ask || !view_.folder.empty()) take(view_job(target_));
+    if (may_ask || view_.has_queue) take(view_job(target_));
     return true;
   }
 
@@ -57,7 +57,7 @@ class LiveQueue {
   void take(JobView view) {
     view_ = std::move(view);
     seen_ = now();
-    rows_.emplace(view_.state);
+    rows_.emplace(view_.state, view_.time);
     nodes_ = node_rows(view_.state);
     steps_ = view_.steps("", false);
     std::stable_partition(steps_.begin(), steps_.end(), [](const Step& step) { return !is_held_back(step); });
