@@ -13,11 +13,10 @@ endfunction()
 
 steplace_layer(base nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(steplace_base PUBLIC "${PROJECT_SOURCE_DIR}")
-target_include_directories(steplace_base SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(steplace_base PUBLIC STEPLACE_VERSION="${PROJECT_VERSION}")
 set(STEPLACE_COMMON_HEADERS
   <algorithm> <array> <chrono> <functional> <map> <memory> <numeric> <optional> <set> <string> <variant> <vector>
-  <fmt/core.h> <nlohmann/json.hpp> CACHE INTERNAL "")
+  <expected> <format> <nlohmann/json.hpp> CACHE INTERNAL "")
 steplace_precompile(steplace_base PRIVATE ${STEPLACE_COMMON_HEADERS})
 
 steplace_layer(host_list steplace_base)

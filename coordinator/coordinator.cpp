@@ -50,7 +50,7 @@ Coordinator::Coordinator(EventLoop& loop, Startup startup, Descriptor local_sock
     if (stage_ != Stage::serving) return end();
     end_timer_.ring_within(kLongestFarewell);
     service_->job().check([this](const Attempt<JobWatch::Status>& status) {
-      take_job_status(status.value == JobWatch::Status::ended ? *status.value : JobWatch::Status::changed);
+      take_job_status(status == JobWatch::Status::ended ? *status : JobWatch::Status::changed);
     });
   });
   try {
@@ -90,16 +90,16 @@ void Coordinator::go_on_with(const ClientPtr& client) {
 }
 
 void Coordinator::take_recovery(Attempt<std::optional<Recovered>> attempt) {
-  if (attempt.error) {
+  if (!attempt) {
     server_.stop_listening();
     stage_ = Stage::failed;
-    failure_ = *attempt.error;
+    failure_ = attempt.error();
     end_timer_.ring_within(kSecond);
     for (const ClientPtr& client : std::set(clients_)) go_on_with(client);
     return;
   }
-  if (!*attempt.value) return end();
-  Recovered& recovered = **attempt.value;
+  if (!attempt->has_value()) return end();
+  Recovered& recovered = **attempt;
   const bool has_journal = recovered.has_journal;
   for (const auto& [ticket, step] : recovered.state.steps) {
     if (!step.request.owner.token.empty()) missing_tokens_.insert(step.request.owner.token);

@@ -59,7 +59,7 @@ std::string coloured(const std::string& text, Colour colour) {
 
 std::size_t width_of(std::string_view text) {
   if (all_of(text, [](char byte) { return (byte & 0x80) == 0; })) return text.size();
-  // fmt knows wide characters, and shows it in how much it pads.
+  // std::format knows wide characters, and shows it in how much it pads.
   return 2 * text.size() - formatted("{:{}}", text, text.size()).size();
 }
 

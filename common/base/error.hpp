@@ -16,7 +16,7 @@ class Error : public std::runtime_error {
 };
 
 template <typename... Args>
-[[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
+[[noreturn]] void fail(std::format_string<Args...> message, Args&&... args) {
   throw Error(formatted(message, std::forward<Args>(args)...));
 }
 

@@ -5,13 +5,14 @@
 #include <array>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 namespace steplace {
 
 template <typename Record, typename Value>
 struct Field {
   std::string_view name;
-  Value Record::*member;
+  Value Record::* member;
 };
 template <typename Record, typename Value>
 Field(const char*, Value Record::*) -> Field<Record, Value>;
@@ -30,7 +31,7 @@ void for_each_field(const Visit& visit) {
 
 template <typename Enum>
 std::string_view name_of(Enum value) {
-  return kSchema<Enum>.at(static_cast<std::size_t>(value));
+  return kSchema<Enum>.at(std::to_underlying(value));
 }
 
 }  // namespace steplace

@@ -15,7 +15,7 @@ namespace steplace {
 namespace {
 
 struct flock lock_range(short type, off_t offset, off_t count) {
-  struct flock range {};
+  struct flock range{};
   range.l_type = type;
   range.l_whence = SEEK_SET;
   range.l_start = offset;
@@ -43,14 +43,14 @@ std::optional<File> File::find(const std::string& path, int flags) {
 }
 
 std::int64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor(), &status) != 0) fail("cannot read {}: {}", path_, errno_text());
   return status.st_size;
 }
 
 bool File::is_in_place() const {
-  struct stat opened {};
-  struct stat named {};
+  struct stat opened{};
+  struct stat named{};
   return fstat(descriptor(), &opened) == 0 && stat(path_.c_str(), &named) == 0 &&
          opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
 }

@@ -1,12 +1,9 @@
-#define FMT_HEADER_ONLY
 #include "common/base/format.hpp"
-
-#include <fmt/format.h>
 
 namespace steplace {
 
-std::string format_packed(fmt::string_view pattern, fmt::format_args values) {
-  return fmt::vformat(pattern, values);
+std::string format_packed(std::string_view pattern, std::format_args values) {
+  return std::vformat(pattern, values);
 }
 
 }  // namespace steplace

@@ -1,18 +1,16 @@
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <string>
 
 namespace steplace {
 
-std::string format_packed(fmt::string_view pattern, fmt::format_args values);
+std::string format_packed(std::string_view pattern, std::format_args values);
 
-/// fmt::format. The plugin cannot afford to load the shared library, nor the build to compile fmt in every
-/// file.
+/// std::format, with its engine compiled once and not in every file.
 template <typename... Args>
-std::string formatted(fmt::format_string<Args...> pattern, Args&&... values) {
-  return format_packed(pattern, fmt::make_format_args(values...));
+std::string formatted(std::format_string<Args...> pattern, Args&&... values) {
+  return format_packed(pattern.get(), std::make_format_args(values...));
 }
 
 }  // namespace steplace

@@ -14,14 +14,14 @@ namespace steplace {
 namespace {
 
 std::optional<uid_t> owner_of(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   return lstat(path.c_str(), &status) == 0 ? std::optional(status.st_uid) : std::nullopt;
 }
 
 std::string unless_taken(const std::string& wanted) {
   const auto owner = owner_of(wanted);
   const std::string parent = parent_of(wanted);
-  struct stat status {};
+  struct stat status{};
   if (owner == geteuid() || owner == 0U || stat(parent.c_str(), &status) != 0 ||
       (status.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
     return wanted;

@@ -84,7 +84,7 @@ std::optional<int> parent_pid(int pid) {
 }
 
 bool is_own_process(int pid) {
-  struct stat status {};
+  struct stat status{};
   return stat(formatted("/proc/{}", pid).c_str(), &status) == 0 && status.st_uid == geteuid();
 }
 

@@ -48,7 +48,7 @@ int run_child(void* data) {
 }
 
 bool is_runnable(pid_t child) {
-  return read_file(formatted("/proc/{}/status", child)).value_or("").find("State:\tR") != std::string::npos;
+  return read_file(formatted("/proc/{}/status", child)).value_or("").contains("State:\tR");
 }
 
 /// Null if the child has hung, or cannot be started.

@@ -9,7 +9,7 @@
 namespace steplace {
 namespace {
 
-int count_of(const Topology& cpus, int Cpu::*part) {
+int count_of(const Topology& cpus, int Cpu::* part) {
   return length(parts_of(cpus, ids_of(cpus), part));
 }
 

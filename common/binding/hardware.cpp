@@ -105,7 +105,7 @@ Topology discover_topology() {
   return topology;
 }
 
-IdSet parts_of(const Topology& topology, const IdSet& cpus, int Cpu::*part) {
+IdSet parts_of(const Topology& topology, const IdSet& cpus, int Cpu::* part) {
   IdSet parts;
   for (const Cpu& cpu : topology) {
     if (cpus.contains(cpu.id)) parts.insert(cpu.*part);
@@ -113,7 +113,7 @@ IdSet parts_of(const Topology& topology, const IdSet& cpus, int Cpu::*part) {
   return parts;
 }
 
-IdSet widen(const Topology& topology, const IdSet& cpus, int Cpu::*part) {
+IdSet widen(const Topology& topology, const IdSet& cpus, int Cpu::* part) {
   const IdSet parts = parts_of(topology, cpus, part);
   IdSet wide;
   for (const Cpu& cpu : topology) {

@@ -37,10 +37,10 @@ Machine load_machine(bool with_caches);
 Topology discover_topology();
 
 /// The cores, sockets or NUMA nodes that `cpus` are on.
-IdSet parts_of(const Topology& topology, const IdSet& cpus, int Cpu::*part);
+IdSet parts_of(const Topology& topology, const IdSet& cpus, int Cpu::* part);
 
 /// All CPUs of those.
-IdSet widen(const Topology& topology, const IdSet& cpus, int Cpu::*part);
+IdSet widen(const Topology& topology, const IdSet& cpus, int Cpu::* part);
 
 IdSet ids_of(const Topology& topology);
 

@@ -46,7 +46,7 @@ ProcessTable ProcFiles::own_processes() const {
   ProcessTable table;
   const uid_t user = geteuid();
   for (const auto& name : list_folder(root_)) {
-    struct stat status {};
+    struct stat status{};
     int pid = parse_int(name).value_or(0);
     if (pid <= 0 || stat((root_ + "/" + name).c_str(), &status) != 0 || status.st_uid != user) continue;
     while (pid > 0 && !table.contains(pid)) {

@@ -83,7 +83,7 @@ std::int64_t for_each_line(const std::string& folder, const Take& take) {
 std::optional<Allocation> read_allocation(const std::string& folder) {
   const std::string path = journal_path(folder);
   refresh_way_to(path);
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) == 0 && status.st_uid != geteuid()) {
     fail("{} is not yours; ask your administrator to remove it", path);
   }

@@ -56,7 +56,7 @@ std::vector<LedgerEntry> list_ledgers(const std::string& state_dir, std::uint32_
     const auto dot = name.find('.');
     const auto id = static_cast<std::uint32_t>(parse_int(name.substr(0, dot)).value_or(0));
     const std::string folder = formatted("{}/{}", state_dir, name);
-    struct stat status {};
+    struct stat status{};
     if (id == 0 || (job != 0 && id != job) || stat(journal_path(folder).c_str(), &status) != 0) continue;
     ledgers.push_back({folder, id, dot != std::string::npos,
                        status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec});

@@ -35,7 +35,7 @@ bool is_in_script() {
     return any_of(process_words(pid, "cmdline"), [&](const auto& word) { return base_name(word) == name; });
   };
   return has_word(leader, "slurm_script") || has_word(parent_pid(leader).value_or(0), "salloc") ||
-         read_file("/proc/self/cgroup").value_or("").find("/step_batch") != std::string::npos;
+         read_file("/proc/self/cgroup").value_or("").contains("/step_batch");
 }
 
 /// By Slurm's own variables, for when hidepid or a container hides slurmstepd.

@@ -42,8 +42,7 @@ bool has_one_task_per_core() {
 }
 
 bool binds_tasks() {
-  return slurm_conf.task_plugin != nullptr &&
-         std::string_view(slurm_conf.task_plugin).find("affinity") != std::string_view::npos;
+  return slurm_conf.task_plugin != nullptr && std::string_view(slurm_conf.task_plugin).contains("affinity");
 }
 
 std::string default_binding() {

@@ -154,10 +154,10 @@ void LedgerWriter::publish() {
 }
 
 bool LedgerWriter::is_sound(const Attempt<LedgerFolder::Check>& check) {
-  if (check.error) fail_with(*check.error);
-  if (check.value == LedgerFolder::Check::superseded) superseded_();
-  if (check.value == LedgerFolder::Check::lost) journal_ = Journal::to_be_opened;
-  return check.value == LedgerFolder::Check::sound;
+  if (!check) fail_with(check.error());
+  if (check == LedgerFolder::Check::superseded) superseded_();
+  if (check == LedgerFolder::Check::lost) journal_ = Journal::to_be_opened;
+  return check == LedgerFolder::Check::sound;
 }
 
 void LedgerWriter::reopen() {
@@ -165,9 +165,9 @@ void LedgerWriter::reopen() {
   const Allocation run{allocation.job, "", allocation.submitted, allocation.restarts};
   on_folder([this, old = folder_, run] { return open_again(old, settings_, address_, run); },
             [this](const Attempt<Reopened>& attempt) {
-              if (attempt.error) return fail_with(*attempt.error);
-              if (!attempt.value->folder) return superseded_();
-              start(attempt.value->folder, attempt.value->is_empty);
+              if (!attempt) return fail_with(attempt.error());
+              if (!attempt->folder) return superseded_();
+              start(attempt->folder, attempt->is_empty);
             });
 }
 

@@ -64,7 +64,7 @@ void walk(const std::string& folder,
           const std::function<void(const std::string&, const struct stat&)>& visit) {
   for (const auto& name : list_folder(folder)) {
     const std::string path = formatted("{}/{}", folder, name);
-    struct stat status {};
+    struct stat status{};
     if (lstat(path.c_str(), &status) != 0) continue;
     if (S_ISDIR(status.st_mode)) walk(path, visit);
     visit(path, status);
@@ -73,7 +73,7 @@ void walk(const std::string& folder,
 
 /// Nothing if `folder` is no ledger, or only a link to one.
 std::optional<Micros> last_change(const std::string& folder) {
-  struct stat status {};
+  struct stat status{};
   if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
       lstat(journal_path(folder).c_str(), &status) != 0) {
     return std::nullopt;
@@ -117,7 +117,7 @@ std::set<std::uint32_t> own_live_jobs() {
 }
 
 bool is_due(const std::string& state_dir) {
-  struct stat status {};
+  struct stat status{};
   // A time far ahead comes from a host whose clock is wrong.
   return stat(tally_path(state_dir).c_str(), &status) != 0 ||
          std::abs(now() - status.st_mtime * kSecond) >= kPause;

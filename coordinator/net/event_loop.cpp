@@ -54,12 +54,9 @@ void EventLoop::when_readable(Descriptor descriptor, std::function<void()> react
                       [watched, react = std::move(react)](std::error_code /*error*/) { react(); });
 }
 
-void EventLoop::hand_over(std::function<void()> work, std::function<void()> then, Worker worker) {
+void EventLoop::hand_over(std::move_only_function<Task()> work, Worker worker) {
   asio::post(worker == Worker::journal ? parts_->journal : parts_->workers,
-             [this, work = std::move(work), then = std::move(then)]() mutable {
-               work();
-               asio::post(context(), std::move(then));
-             });
+             [this, work = std::move(work)]() mutable { asio::post(context(), work()); });
 }
 
 struct Timer::Parts {

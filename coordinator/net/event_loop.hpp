@@ -2,9 +2,9 @@
 
 // The coordinator's one thread of decisions. Only the files of this folder see Asio.
 
+#include <expected>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <type_traits>
 
@@ -19,10 +19,7 @@ namespace steplace {
 
 /// What came of work in the background: its result, or why it failed.
 template <typename Value>
-struct Attempt {
-  std::optional<Value> value;
-  std::optional<std::string> error;
-};
+using Attempt = std::expected<Value, std::string>;
 
 class EventLoop {
  public:
@@ -43,20 +40,25 @@ class EventLoop {
   /// Runs `work`, which may block, on another thread, and then `then` on this one with an `Attempt`.
   template <typename Work, typename Then>
   void in_background(Work work, Then then, Worker worker = Worker::any) {
-    const auto attempt = std::make_shared<Attempt<std::invoke_result_t<Work>>>();
     hand_over(
-        [attempt, work = std::move(work)] {
+        [work = std::move(work), then = std::move(then)]() mutable -> Task {
+          Attempt<std::invoke_result_t<Work>> attempt = std::unexpected("");
           try {
-            attempt->value.emplace(work());
+            attempt = work();
           } catch (const std::exception& error) {
-            attempt->error = error.what();
+            attempt = std::unexpected(error.what());
           }
+          return
+              [attempt = std::move(attempt), then = std::move(then)]() mutable { then(std::move(attempt)); };
         },
-        [attempt, then = std::move(then)] { then(std::move(*attempt)); }, worker);
+        worker);
   }
 
  private:
-  void hand_over(std::function<void()> work, std::function<void()> then, Worker worker);
+  using Task = std::move_only_function<void()>;
+
+  /// `work` returns what is then to run on this thread.
+  void hand_over(std::move_only_function<Task()> work, Worker worker);
 
   struct Parts;
   std::unique_ptr<Parts> parts_;

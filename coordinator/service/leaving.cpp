@@ -55,21 +55,20 @@ void QueueService::look_into_failure(const ClientPtr& client, const request::Lea
   const Step& step = *step_of(*client);
   const auto settle = [=, this, asked = steady_now()](Attempt<FailureReport> report) {
     if (step_of(*client) == nullptr) return say_goodbye(client, {});
-    const bool is_too_early = report.value ? report.value->is_starting_up
-                                           : leave.failed_to_create && leave.is_patient && leave.has_queued;
+    const bool is_too_early =
+        report ? report->is_starting_up : leave.failed_to_create && leave.is_patient && leave.has_queued;
     if (is_too_early && client->connection == Client::Connection::open) {
       return look_into_failure(client, leave, std::clamp(2 * pause, kFirstRetry, kSecond));
     }
     const bool was_away = pause > 0 || steady_now() - asked > kSlowAnswer;
-    const auto status = report.value ? job_.take(report.value->job) : JobWatch::Status::same;
+    const auto status = report ? job_.take(report->job) : JobWatch::Status::same;
     answer::Done done;
     queue_.update([&](Changes& changes) {
-      if (status == JobWatch::Status::same && report.value) {
-        std::erase_if(report.value->steps,
-                      [&](const FoundStep& found) { return queue_.ended().has_id(found.id); });
-        take_over(changes, report.value->steps);
+      if (status == JobWatch::Status::same && report) {
+        std::erase_if(report->steps, [&](const FoundStep& found) { return queue_.ended().has_id(found.id); });
+        take_over(changes, report->steps);
       }
-      done = settle_failure(changes, *step_of(*client), leave, is_too_early ? std::nullopt : report.value,
+      done = settle_failure(changes, *step_of(*client), leave, report && !is_too_early ? &*report : nullptr,
                             was_away);
     });
     if (status == JobWatch::Status::changed && leave.failed_to_create)

@@ -63,8 +63,8 @@ void QueueService::find_model(const ClientPtr& client, const request::Submit& su
       [=, this, resume = defer(client, "the state folder " + state_dir)](const auto& found) {
         resume([&] {
           request::Submit judged = submit;
-          if (found.error) judged.step.fault = found.error;
-          const auto past = found.value.value_or(std::nullopt);
+          if (!found) judged.step.fault = found.error();
+          const auto past = found.value_or(std::nullopt);
           if (past && !model->other_job) queue_.remember_earlier_run(model->link.name, *past);
           enter(client, judged, past && model->other_job ? past->map : NamedMap{});
         });

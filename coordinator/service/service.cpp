@@ -101,12 +101,12 @@ std::function<void(const QueueService::Answer&)> QueueService::defer(const Clien
 
 void QueueService::after_job_check(const ClientPtr& client, const Answer& then) {
   job_.check([this, then, resume = defer(client, kController)](const Attempt<JobWatch::Status>& status) {
-    if (status.value) hooks_.job_is(*status.value);
+    if (status) hooks_.job_is(*status);
     // The srun asks again, of the next coordinator.
-    if (status.value == JobWatch::Status::changed) return;
+    if (status == JobWatch::Status::changed) return;
     resume([&] {
-      if (status.error) throw Error(*status.error);
-      if (status.value == JobWatch::Status::ended) {
+      if (!status) throw Error(status.error());
+      if (status == JobWatch::Status::ended) {
         fail("job {} is not running; squeue --me lists your jobs", state().allocation.job);
       }
       then();

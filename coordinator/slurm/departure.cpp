@@ -52,7 +52,7 @@ FailureReport ask_about_failure(std::uint32_t job, const Step& step, const std::
 }
 
 answer::Done settle_failure(Changes& changes, const Step& step, const request::Leave& leave,
-                            const std::optional<FailureReport>& report, bool was_controller_away) {
+                            const FailureReport* report, bool was_controller_away) {
   const bool is_gone = report && !report->step_lives_on;
   const bool job_runs = report && report->job && report->job->running;
   const auto cause = is_gone

@@ -30,9 +30,9 @@ bool is_in_doubt(const Step& step, const request::Leave& leave);
 FailureReport ask_about_failure(std::uint32_t job, const Step& step, const std::vector<std::string>& nodes,
                                 const request::Leave& leave, Micros time);
 
-/// Ends the step, or keeps it. `report` is nothing if the controller has not answered.
+/// Ends the step, or keeps it. `report` is null if the controller has not answered.
 answer::Done settle_failure(Changes& changes, const Step& step, const request::Leave& leave,
-                            const std::optional<FailureReport>& report, bool was_controller_away);
+                            const FailureReport* report, bool was_controller_away);
 
 /// The step's own, among those that the job has lost.
 std::vector<NodeIndex> lost_nodes_of(const State& state, const Step& step);

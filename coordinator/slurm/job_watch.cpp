@@ -49,7 +49,7 @@ std::vector<std::string> newly_lost(const Allocation& known, const std::vector<s
 JobWatch::JobWatch(EventLoop& loop, JobQueue& queue, std::function<void(Status)> react)
     : loop_(&loop), queue_(&queue), react_(std::move(react)), timer_(loop, [this] {
         check([this](const Attempt<Status>& status) {
-          if (status.value) react_(*status.value);
+          if (status) react_(*status);
           ask_later(std::min(2 * pause_, kLongestPause));
         });
       }) {}
@@ -59,8 +59,7 @@ void JobWatch::check(std::function<void(const Attempt<Status>&)> then) {
   if (askers_.size() > 1) return;
   loop_->in_background([job = queue_->state().allocation.job] { return controller::find_job(job); },
                        [this](const Attempt<std::optional<controller::Job>>& job) {
-                         Attempt<Status> status{.error = job.error};
-                         if (job.value) status.value = take(*job.value);
+                         const auto status = job.transform([&](const auto& found) { return take(found); });
                          for (const auto& asker : std::exchange(askers_, {})) asker(status);
                        });
 }

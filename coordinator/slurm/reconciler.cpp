@@ -125,7 +125,7 @@ void Reconciler::investigate(std::vector<Suspect> suspects) {
       [this, askers = std::exchange(askers_, {})](const Attempt<std::vector<Suspect>>& attempt) {
         is_investigating_ = false;
         // While the controller is away, the nodes stay held.
-        if (attempt.value) pass_verdicts(*attempt.value);
+        if (attempt) pass_verdicts(*attempt);
         for (const auto& then : askers) then();
         if (askers_.empty()) return;
         check([later = std::exchange(askers_, {})] {
@@ -169,12 +169,12 @@ void Reconciler::clear_the_way(const std::vector<std::string>& nodes, std::funct
 
   const std::uint32_t job = state.allocation.job;
   const auto remove_strays = [=, this](const Attempt<std::vector<controller::LiveStep>>& listing) {
-    if (!listing.value) return then(false);
+    if (!listing) return then(false);
     const std::set<std::string> wanted(nodes.begin(), nodes.end());
     const auto is_wanted = [&](const std::string& node) { return wanted.empty() || wanted.contains(node); };
     std::vector<controller::LiveStep> strays;
     bool has_only_strays = true;
-    for (const auto& live : *listing.value) {
+    for (const auto& live : *listing) {
       const Step* known = queue_->state().find_by_id(live.id);
       if (!any_of(live.nodes, is_wanted) || (known != nullptr ? known->overlaps() : live.demand.overlap))
         continue;
@@ -193,7 +193,7 @@ void Reconciler::clear_the_way(const std::vector<std::string>& nodes, std::funct
           const auto found = is_clear ? controller::find_job(job) : std::nullopt;
           return found && found->running && !found->suspended;
         },
-        [then](const Attempt<bool>& is_clear) { then(is_clear.value.value_or(false)); });
+        [then](const Attempt<bool>& is_clear) { then(is_clear.value_or(false)); });
   };
   loop_->in_background([job] { return controller::live_steps(job); }, remove_strays);
 }

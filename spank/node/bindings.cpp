@@ -68,7 +68,7 @@ IdSet choose_cpus(spank_t spank, const TaskSetup& setup, const Topology& machine
 void print(const TaskRecord& task, const TaskSetup& setup, const std::string& node,
            const Topology& topology) {
   const IdSet cpus = parse_id_list(task.cpus_allowed);
-  const auto parts = [&](int Cpu::*part) { return format_id_list(parts_of(topology, cpus, part)); };
+  const auto parts = [&](int Cpu::* part) { return format_id_list(parts_of(topology, cpus, part)); };
   const std::string line = formatted(
       "steplace: step {} rank {} on {}: Cpus_allowed {} (cores {}, sockets {}, NUMA nodes {}), Mems_allowed "
       "{}\n",

@@ -42,7 +42,7 @@ bool is_script(spank_t spank) {
 /// The value for `kFollowMarker`; empty if the step is not followed.
 std::string way_to_follow(spank_t spank, const std::optional<TaskSetup>& setup,
                           const std::string& inherited) {
-  const auto asks_for = [&](const char* option, bool TaskSetup::*flag) {
+  const auto asks_for = [&](const char* option, bool TaskSetup::* flag) {
     return is_script(spank) ? is_job_default(spank, option) : setup && *setup.*flag;
   };
   if (asks_for("confine", &TaskSetup::confine)) return kFollowToConfine;

@@ -29,7 +29,7 @@ void on_signal(int signal) {
 InterruptibleWait::InterruptibleWait() : wake_up_(eventfd(0, EFD_CLOEXEC)) {
   wake_up = wake_up_.get();
   pthread_sigmask(SIG_BLOCK, nullptr, &while_asleep_);
-  struct sigaction ours {};
+  struct sigaction ours{};
   ours.sa_handler = on_signal;
   ours.sa_flags = SA_RESTART;
   for (const int signal : kCancelling) {

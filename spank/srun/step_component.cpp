@@ -190,7 +190,11 @@ std::variant<std::monostate, Clearance, StartOver> StepComponent::check_launch(s
     const bool is_known = nodes.size() == 1 && granted->plan && !component_.is_one_of_several();
     created.step = granted->submission;
     created.step.options = options_;
-    created.map = is_known ? NamedMap{{nodes[0].node, tasks}} : ask_for_map(job, id, component_);
+    if (is_known) {
+      created.map.push_back({nodes[0].node, tasks});
+    } else {
+      created.map = ask_for_map(job, id, component_);
+    }
     if (granted->plan) check_layout(created.step, *granted->plan, nodes, created.map);
     plan = granted->plan;
     state_ = Queued{take_coordinator()};

@@ -91,7 +91,7 @@ test_slurm_under_any_prefix() {
   cp "$(command -v scontrol)" opt/bin
   ln -s ../opt/bin/scontrol links
   # shellcheck disable=SC2016 # CMake's variables
-  printf '%s\n' 'cmake_minimum_required(VERSION 3.20)' 'project(finder NONE)' 'find_package(Slurm REQUIRED)' \
+  printf '%s\n' 'cmake_minimum_required(VERSION 4.4)' 'project(finder NONE)' 'find_package(Slurm REQUIRED)' \
     'message("found ${Slurm_SERIES} ${Slurm_INCLUDE_DIR} ${Slurm_LIBRARY}")' >CMakeLists.txt
   wanted="25.05 $PWD/opt/include $PWD/opt/lib64/libslurm.so"
   expect_equal "$wanted" "$(finds -DSlurm_ROOT="$PWD/opt")"

@@ -54,7 +54,7 @@ TEST(Place, DealsPlanes) {
 }
 
 /// The size of the smallest set of nodes that holds the step, by trying every set.
-std::optional<int> fewest_by_search(const PlacementSpec& spec, const Offers& offers, int Offer::*size,
+std::optional<int> fewest_by_search(const PlacementSpec& spec, const Offers& offers, int Offer::* size,
                                     int only_count = 0) {
   std::optional<int> fewest;
   for (unsigned set = 1; set < 1U << offers.size(); ++set) {

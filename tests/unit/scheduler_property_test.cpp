@@ -234,7 +234,7 @@ class Judge {
     }
     // A joiner's rank 0 starts even if other steps use all of the CPUs and the memory.
     if (node == step.progress.meeting_node && tasks == 1) used = {.gpus = used.gpus};
-    const auto takes_last = [&](std::int64_t Load::*amount) {
+    const auto takes_last = [&](std::int64_t Load::* amount) {
       return own.*amount > 0 && used.*amount > 0 && own.*amount + used.*amount == capacity.*amount ? 1 : 0;
     };
     counts_->last_cpus += takes_last(&Load::cpus);

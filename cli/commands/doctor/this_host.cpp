@@ -93,7 +93,7 @@ Check check_plugin(const std::string& path, const std::string& version) {
 Check check_srun() {
   constexpr const char* kCheck = "srun";
   const auto [help, errors, succeeded] = capture({"srun", "--help"}, 10 * kSecond);
-  if (join(help, " ").find("--track-steps") != std::string::npos) return {kCheck, "it loads the plugin"};
+  if (join(help, " ").contains("--track-steps")) return {kCheck, "it loads the plugin"};
   return {kCheck, "it does not load the plugin" + (errors.empty() ? "" : ": " + errors[0]),
           "mend what has failed above; 'srun -vvvv true' says more"};
 }

@@ -11,7 +11,7 @@ namespace steplace {
 inline std::string escaped(std::string_view text) {
   std::string html;
   for (const char letter : printable(text)) {
-    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    const bool is_markup = std::string_view("<>&\"'").contains(letter);
     html += is_markup ? "&#" + std::to_string(letter) + ";" : std::string(1, letter);
   }
   return html;

@@ -202,7 +202,7 @@ class Examination {
 
   void add_outside() {
     for (const Ranks& ranks : select(
-             [&](const Rank&rank, const Binding&binding) { return !trespass_of(rank, binding).empty(); })) {
+             [&](const Rank& rank, const Binding& binding) { return !trespass_of(rank, binding).empty(); })) {
       IdSet cpus;
       for (const Binding* binding : ranks) add_all(cpus, trespass_of(rank_of(*binding), *binding));
       findings_.push_back(outside_of(ranks, cpus, *cpus_, false));
@@ -225,11 +225,11 @@ class Examination {
           *rebinder_of(ranks));
     };
     for (const Ranks& ranks :
-         select([&](const Rank&rank, const Binding&binding) { return has_left(rank, binding); })) {
+         select([&](const Rank& rank, const Binding& binding) { return has_left(rank, binding); })) {
       add_for(ranks, true);
     }
     // An OpenMP runtime narrows the main thread's mask as it loads, long before it has other threads.
-    for (const Ranks& ranks : select([&](const Rank&rank, const Binding&binding) {
+    for (const Ranks& ranks : select([&](const Rank& rank, const Binding& binding) {
            return binding.moved && !has_left(rank, binding) && rank.thread_binder.empty() &&
                   !is_within(cpus_->mask(rank.cpus_at_launch).cpus, whole_mask(rank).cpus);
          })) {

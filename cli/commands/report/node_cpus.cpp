@@ -24,7 +24,7 @@ Tie NodeCpus::tie_of(const IdSet& cpus) const {
 const Mask& NodeCpus::mask(std::string_view list) {
   if (const auto known = masks_.find(list); known != masks_.end()) return known->second;
   const IdSet cpus = parse_id_list(std::string(list));
-  const auto parts = [&](int Cpu::*part) { return format_id_list(parts_of(topology_, cpus, part)); };
+  const auto parts = [&](int Cpu::* part) { return format_id_list(parts_of(topology_, cpus, part)); };
   Mask& mask = masks_[std::string(list)] = {
       cpus, tie_of(cpus), std::string(list), parts(&Cpu::core), parts(&Cpu::socket), parts(&Cpu::numa), {}};
   for (auto& [text, other] : masks_) {

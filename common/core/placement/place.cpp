@@ -46,7 +46,7 @@ class Sizes {
 /// Builds a set of nodes, from those that a wish requires, by the size `Offer::room` or `Offer::free`.
 class Selection {
  public:
-  Selection(const PlacementSpec& spec, const Offers& offers, int Offer::*size)
+  Selection(const PlacementSpec& spec, const Offers& offers, int Offer::* size)
       : offers_(&offers), size_(size), tasks_left_(spec.tasks), gpus_left_(spec.gpus), open_(offers.size()) {
     // Neighbours are alike as a rule, and are added run by run.
     for (NodeIndex first = 0, end = 0; first < length(offers); first = end) {
@@ -108,7 +108,7 @@ class Selection {
   }
 
   const Offers* offers_;
-  int Offer::*size_;
+  int Offer::* size_;
   std::int64_t tasks_left_;
   std::int64_t gpus_left_;
   std::vector<bool> open_;
@@ -139,7 +139,7 @@ Attempt with_rank0_on(NodeIndex first, PlacementSpec spec, Offers offers) {
 
 /// The first answer that `work` gives for a choice of rank 0's node, the cheapest choice first.
 template <typename Work>
-auto for_some_rank0(const PlacementSpec& spec, const Offers& offers, int Offer::*size, const Work& work) {
+auto for_some_rank0(const PlacementSpec& spec, const Offers& offers, int Offer::* size, const Work& work) {
   if (spec.rank0.empty()) return work(spec, offers);
   Nodes choices = spec.rank0;
   const auto key = [&](NodeIndex node) {
@@ -240,7 +240,7 @@ std::vector<Run> share_out(const Nodes& nodes, const PlacementSpec& spec, const 
   return result;
 }
 
-bool holds(const RankMap& map, const Offers& offers, int Offer::*size) {
+bool holds(const RankMap& map, const Offers& offers, int Offer::* size) {
   return all_of(shares(map), [&](const Run& share) { return offers[share.node].*size >= share.tasks; });
 }
 

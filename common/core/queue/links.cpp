@@ -144,7 +144,7 @@ class Resolver {
     fail("{}: no such step of job {} {} within {} s; {}", spell(link), job(),
          live_only ? "was running or waiting" : "was seen", policy_->name_wait / kSecond,
          parse_step_id(link.name, job()) ? "'steplace status --all' lists the ids"
-         : live_only                     ? "start it first, and name it with -J"
+         : live_only ? "start it first, and name it with -J"
                      : "name it with -J, and give it --track-steps if it may end before this one arrives");
   }
 

@@ -26,9 +26,7 @@ std::vector<std::string> words_of(std::string_view line) {
   std::vector<std::string> words;
   bool in_range = false;
   bool after_gap = true;
-  const auto in_binding = [&] {
-    return !after_gap && lower(words.back()).find("binding=") != std::string::npos;
-  };
+  const auto in_binding = [&] { return !after_gap && lower(words.back()).contains("binding="); };
   for (const char letter : line) {
     in_range = letter == '[' || (in_range && letter != ']');
     if (letter == '"') continue;
