@@ -22,13 +22,12 @@ void require_script_host(const Startup& startup, const Allocation& allocation,
   if (host.substr(0, host.find('.')) == this_host() || any_of(finder.matches(host), is_own)) return;
   fail(
       "cannot find or start the job's queue from {}: {}; set {} to a folder that all hosts share, or give "
-      "the "
-      "job's first step, on {}, --track-steps and start this srun from there or from a task",
+      "the job's first step, on {}, --track-steps and start this srun from there or from a task",
       this_host(), folder_fault, kStateDirVariable, host);
 }
 
 /// Returns where its last whole line ends.
-std::int64_t read_journal(Recovered& recovered, Allocation allocation) {
+std::int64_t read_journal(Recovered& recovered, const Allocation& allocation) {
   recovered.state = State(allocation);
   recovered.has_journal = true;
   return replay(recovered.folder->path(), allocation, [&](const Entry& entry) {

@@ -1,6 +1,7 @@
 #include "coordinator/ledger/ledger_writer.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "common/base/error.hpp"
 #include "common/base/slow_files.hpp"
@@ -60,7 +61,10 @@ LedgerWriter::LedgerWriter(EventLoop& loop, const State& state, Settings setting
                      journal_ = Journal::to_be_opened;
                      work();
                    }),
-      waiters_timer_(loop, [this] { release_waiters(); }) {}
+      waiters_timer_(loop, [this] { release_waiters(); }) {
+  // Another host may have started a coordinator while this one was stopped.
+  loop.on_signal(SIGCONT, [this] { publish_timer_.ring_within(0); });
+}
 
 void LedgerWriter::start(std::shared_ptr<LedgerFolder> folder, bool is_empty) {
   folder_ = std::move(folder);

@@ -69,7 +69,7 @@ class SocketClient final : public Client, public std::enable_shared_from_this<So
       // The kernel resets the connection of a process that ends with an answer unread.
       const bool is_local = socket_.local_endpoint(ignored_).protocol().family() == AF_UNIX;
       connection = is_local || error == asio::error::eof ? Connection::closed : Connection::broken;
-      socket_.close(ignored_);
+      std::ignore = socket_.close(ignored_);
     } else {
       try {
         inbox.push_back(decode_request(std::string_view(unread_).substr(0, length)));

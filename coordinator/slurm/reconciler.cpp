@@ -159,7 +159,25 @@ bool Reconciler::may_be_leaked_stray(const controller::LiveStep& live) {
   return steady_now() - strays_.try_emplace(live.id, steady_now()).first->second > controller::kLongestLaunch;
 }
 
-void Reconciler::clear_the_way(const std::vector<std::string>& nodes, std::function<void(bool)> then) {
+Reconciler::Obstacles Reconciler::find_obstacles(const std::vector<std::string>& nodes,
+                                                 const std::vector<controller::LiveStep>& listing) {
+  const std::set<std::string> wanted(nodes.begin(), nodes.end());
+  const auto is_wanted = [&](const std::string& node) { return wanted.empty() || wanted.contains(node); };
+  Obstacles obstacles;
+  for (const auto& live : listing) {
+    const Step* known = queue_->state().find_by_id(live.id);
+    if (!any_of(live.nodes, is_wanted) || (known != nullptr ? known->overlaps() : live.demand.overlap))
+      continue;
+    if (may_be_leaked_stray(live)) {
+      obstacles.strays.push_back(live);
+    } else {
+      obstacles.has_others = true;
+    }
+  }
+  return obstacles;
+}
+
+void Reconciler::clear_the_way(const std::vector<std::string>& nodes, const std::function<void(bool)>& then) {
   const State& state = queue_->state();
   // Hundreds may be pending in a busy job, and they must not all ask the controller.
   const auto is_counted = [](const auto& entry) {
@@ -170,24 +188,10 @@ void Reconciler::clear_the_way(const std::vector<std::string>& nodes, std::funct
   const std::uint32_t job = state.allocation.job;
   const auto remove_strays = [=, this](const Attempt<std::vector<controller::LiveStep>>& listing) {
     if (!listing) return then(false);
-    const std::set<std::string> wanted(nodes.begin(), nodes.end());
-    const auto is_wanted = [&](const std::string& node) { return wanted.empty() || wanted.contains(node); };
-    std::vector<controller::LiveStep> strays;
-    bool has_only_strays = true;
-    for (const auto& live : *listing) {
-      const Step* known = queue_->state().find_by_id(live.id);
-      if (!any_of(live.nodes, is_wanted) || (known != nullptr ? known->overlaps() : live.demand.overlap))
-        continue;
-      if (may_be_leaked_stray(live)) {
-        strays.push_back(live);
-      } else {
-        has_only_strays = false;
-      }
-    }
     loop_->in_background(
-        [=] {
-          bool is_clear = has_only_strays;
-          for (const auto& stray : strays) {
+        [job, obstacles = find_obstacles(nodes, *listing)] {
+          bool is_clear = !obstacles.has_others;
+          for (const auto& stray : obstacles.strays) {
             is_clear = !exists_in_slurm(job, {.progress = {.id = stray.id}}, {stray}, true) && is_clear;
           }
           const auto found = is_clear ? controller::find_job(job) : std::nullopt;

@@ -32,7 +32,7 @@ class Reconciler {
   /// any step that was running when the job lost a node. This removes the leaked steps from `nodes`, or from
   /// all if there are none. `then` hears whether the job runs, with nothing there that a step could rightly
   /// wait for.
-  void clear_the_way(const std::vector<std::string>& nodes, std::function<void(bool)> then);
+  void clear_the_way(const std::vector<std::string>& nodes, const std::function<void(bool)>& then);
 
  private:
   /// A step that may have outlived its srun, or be gone without its srun saying so.
@@ -47,6 +47,13 @@ class Reconciler {
     }
   };
 
+  /// The steps that Slurm counts on some nodes.
+  struct Obstacles {
+    /// Those that may have been leaked.
+    std::vector<controller::LiveStep> strays;
+    bool has_others = false;
+  };
+
   void tick();
   void poke_those_in_the_way();
   /// Ends dead waiters, and takes back grants that nobody claims. Returns the steps that need more than that.
@@ -54,6 +61,8 @@ class Reconciler {
   void investigate(std::vector<Suspect> suspects);
   void pass_verdicts(const std::vector<Suspect>& suspects);
   [[nodiscard]] bool may_be_leaked_stray(const controller::LiveStep& live);
+  [[nodiscard]] Obstacles find_obstacles(const std::vector<std::string>& nodes,
+                                         const std::vector<controller::LiveStep>& listing);
 
   EventLoop* loop_;
   JobQueue* queue_;

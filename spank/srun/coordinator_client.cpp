@@ -12,7 +12,7 @@ namespace {
 
 /// Each loss to another host's coordinator, or to another srun that starts one, takes a try.
 constexpr int kMostTries = 30;
-constexpr int kPauseMilliseconds = 10;
+constexpr std::uint64_t kPauseMilliseconds = 10;
 
 bool is_unasked(const FromCoordinator& message) {
   return std::holds_alternative<answer::Poke>(message) || std::holds_alternative<answer::Busy>(message);
@@ -65,8 +65,7 @@ std::optional<FromCoordinator> CoordinatorClient::converse(const std::optional<T
   }
   fail(
       "the coordinator of job {} keeps ending; check that all of its hosts have the same steplace and reach "
-      "each "
-      "other's ports in SrunPortRange",
+      "each other's ports in SrunPortRange",
       startup_.job);
 } catch (const std::exception& error) {
   disconnect();
@@ -88,7 +87,8 @@ std::variant<FromCoordinator, Silence> CoordinatorClient::exchange(const ToCoord
     }
     if (std::get<Silence>(received) == Silence::closed || can_be_read(wait.stop, 0)) return received;
     channel_->resume_stopped_peer();
-    if (!cause && !channel_->is_local() && (silence += kWaitSlice) >= kLongestSilence) return Silence::closed;
+    if (!cause && !channel_->is_local()) silence += kWaitSlice;
+    if (silence >= kLongestSilence) return Silence::closed;
     if (wait.stall != nullptr) {
       wait.stall->go_on(cause.value_or(formatted(
           "the job's {}, which does not answer; kill it, and another starts", kCoordinatorProgram)));

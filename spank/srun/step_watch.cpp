@@ -18,7 +18,7 @@ namespace {
 constexpr Micros kLongestPause = 16 * kSecond;
 /// For srun to ask again, and be refused.
 constexpr Micros kSecondTry = 500 * kMillisecond;
-constexpr Micros kFarOff = 24 * 60 * kMinute;
+constexpr Micros kFarOff = kMinute * 60 * 24;
 
 }  // namespace
 

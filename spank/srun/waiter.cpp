@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "spank/spank.hpp"
+#include "spank/srun/command_line.hpp"
 #include "spank/srun/interruption.hpp"
 
 namespace steplace {
@@ -89,6 +90,7 @@ std::variant<Turn, answer::Failure> wait_for_turn(CoordinatorClient& coordinator
   Waiter waiter(coordinator, step, patience);
   auto reply = coordinator.ask(request::Submit{step}, patience);
   if (const auto* queued = std::get_if<answer::Queued>(&reply)) {
+    refuse_async();  // rather than after the wait
     coordinator.set_standing(request::Submit{step, queued->arrived});
     reply = waiter.wait();
     turn.has_queued = true;

@@ -1,6 +1,7 @@
 // A journal. What the reader accepts must be safe for all that a coordinator or `steplace status` then does
 // with it.
 
+#include "common/base/file.hpp"
 #include "common/base/json.hpp"
 #include "common/base/text.hpp"
 #include "common/core/queue/explain.hpp"

@@ -65,6 +65,7 @@ test_killed_while_a_holders_srun_is_stopped_or_dead() {
   in_job -N2
   hold xstopped --node-exclusive -n1 -w n1
   setsid srun -J xorphan --node-exclusive -n1 -w n2 "$TASK" xorphan hold &
+  await has_started xorphan
   await journal_has '"started","ticket":2,'
   kill -STOP "${SRUN_PID[xstopped]}"
   kill -KILL -- "-$!"
@@ -92,6 +93,9 @@ test_stopped_one_is_replaced_from_another_host() {
   in_job -N2
   srun -J first --track-steps true
   old=$(coordinators)
+  await journal_has '"ended"'
+  # Past its last look at the folder. With nothing left to write, only the resumption makes it look again.
+  sleep 1
   kill -STOP "$old"
   launch_on n2 xfar --node-exclusive -N2 --after-step=ok:first
   await has_started xfar
@@ -161,6 +165,8 @@ test_stale_address_after_a_requeue() {
     if ((run == 1)); then kill_coordinator; fi
     scontrol requeuehold 1
     await is_pending
+    # Slurm's credentials go by seconds, so a run must not start in the one in which the last was revoked.
+    await is_past $((EPOCHSECONDS + 1))
     scontrol update JobId=1 StartTime=now
     scontrol release 1
   done
@@ -168,6 +174,10 @@ test_stale_address_after_a_requeue() {
   expect_equal n1 "$(SLURM_RESTART_COUNT=3 srun -N1 -n1 -w n1 hostname 2>&1)"
   [[ ! -e $(ledger_folder) ]] || fail "a run that uses no option has a ledger"
   expect_equal 3 "$(find $LEDGERS -name journal.jsonl | wc -l)"
+}
+
+is_past() {
+  ((EPOCHSECONDS > $1))
 }
 
 is_pending() {

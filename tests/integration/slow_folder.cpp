@@ -59,6 +59,7 @@ int list(const char* path, void* names, fuse_fill_dir_t add, off_t /*offset*/, f
   const int opened = openat(backing, relative(path), O_RDONLY | O_DIRECTORY);
   DIR* folder = opened < 0 ? nullptr : fdopendir(opened);
   if (folder == nullptr) return -errno;
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): libfuse has no name for "no flags"
   while (const dirent* entry = readdir(folder)) add(names, entry->d_name, nullptr, 0, {});
   return status(closedir(folder));
 }

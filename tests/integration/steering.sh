@@ -187,11 +187,12 @@ test_large_placement_file_is_refused_without_a_trace() {
   head -n 200000 in_turn >fewer
   tr -d '\n' <in_turn >one_word
   tr '\n' ' ' <fewer | sed 's/ /=/g' >keys
-  expect_refusal "in_turn, line 262133: n1 gets more than 65533 ranks" --placement=file:in_turn
+  # On a busy machine srun would also say that it waits for the coordinator.
+  expect_refusal "in_turn, line 262133: n1 gets more than 65533 ranks" --quiet --placement=file:in_turn
   expect_equal "n1 n4" "$(map_of --quiet --placement=file:fewer -n2)"
-  expect_refusal "the map puts 50000 tasks on n1" --placement=file:fewer
-  expect_refusal "one_word, line 1: a line may have" --placement=file:one_word
-  expect_refusal "keys, line 1: cannot read" --placement=file:keys
+  expect_refusal "the map puts 50000 tasks on n1" --quiet --placement=file:fewer
+  expect_refusal "one_word, line 1: a line may have" --quiet --placement=file:one_word
+  expect_refusal "keys, line 1: cannot read" --quiet --placement=file:keys
   (($(stat -c %s "$(ledger_folder)/journal.jsonl") < 20000)) || fail "the journal has the files' contents"
 }
 

@@ -44,6 +44,18 @@ test_ledger_and_gate_are_closed_to_others() {
   wait $!
 }
 
+test_srun_under_hidepid_knows_the_step_around_it() {
+  with_two_users
+  nsenter --mount --target "$(pgrep -ox slurmd)" mount -t proc -o hidepid=2 proc /proc
+  job=$(start_job alice)
+  # shellcheck disable=SC2016 # The task expands it.
+  as alice srun --jobid="$job" -n1 sh -c 'test ! -e /proc/$PPID' || skip "this kernel ignores hidepid on a second mount"
+  expect_equal n1 "$(as alice timeout "$DEADLINE" srun --jobid="$job" -n1 -c1 \
+    srun --node-exclusive -n1 --cpu-bind=none hostname 2>&1)"
+  as alice ./steplace history "$job" --json >history.json
+  expect_equal 2 "$(jq '.steps | length' history.json)"
+}
+
 # The name of the socket of job 1's coordinator.
 socket_name() {
   grep -om1 'steplace/[0-9a-f]*/1/' /proc/net/unix

@@ -53,8 +53,7 @@ class StoredProc {
     std::filesystem::create_directories(folder);
     std::ofstream(folder + "/stat") << formatted(
         "{0} ({1}) {2} {3} {0} {0} 0 -1 4194304 91 0 0 0 {4} 0 0 0 20 0 {5} 0 {0} 2990080 222 "
-        "18446744073709551615 "
-        "94 95 140 0 0 0 0 0 0 0 0 0 17 7 0 0 0 0 0 94 94 94 140 140 140 140 0\n",
+        "18446744073709551615 94 95 140 0 0 0 0 0 0 0 0 0 17 7 0 0 0 0 0 94 94 94 140 140 140 140 0\n",
         id, name.substr(0, 15), thread.state, parent, thread.ticks, threads);
     std::ofstream(folder + "/status") << formatted(
         "Name:\t{}\nPid:\t{}\nCpus_allowed:\tff\nCpus_allowed_list:\t{}\nMems_allowed:\t3\nMems_allowed_list:"

@@ -1,5 +1,7 @@
 #include "common/core/queue/ended_steps.hpp"
 
+#include <ranges>
+
 #include "common/core/queue/step_name.hpp"
 
 namespace steplace {
@@ -36,8 +38,8 @@ std::optional<PastStep> EndedSteps::newest(const Allocation& allocation, const L
   }
   const auto named = by_name_.find(step_name_in(link.name));
   if (named == by_name_.end()) return std::nullopt;
-  for (auto record = named->second.rbegin(); record != named->second.rend(); ++record) {
-    if (may_mean(link, (*record)->step(), allocation.job)) return as_past(**record);
+  for (const auto& record : std::views::reverse(named->second)) {
+    if (may_mean(link, record->step(), allocation.job)) return as_past(*record);
   }
   return std::nullopt;
 }

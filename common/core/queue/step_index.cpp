@@ -20,7 +20,8 @@ void mark(Sets& sets, const Key& key, const Step& step, int sign) {
 
 template <typename Key>
 void count(std::map<Key, int>& counts, const Key& key, int sign) {
-  if ((counts[key] += sign) == 0) counts.erase(key);
+  const int now = counts[key] += sign;
+  if (now == 0) counts.erase(key);
 }
 
 bool is_related(const Step& step) {
