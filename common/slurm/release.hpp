@@ -41,6 +41,10 @@ inline constexpr bool kRoundsEachTaskToCores = SLURM_VERSION_NUMBER < SLURM_VERS
 /// Whether --ntasks-per-node counts for the least nodes of -N MIN-MAX. Later, it counts for the most.
 inline constexpr bool kCountsTasksOnLeastNodes = !STEPLACE_SLURM_SINCE(23, 2);
 
+/// Whether it counts for the least nodes again once srun has dropped an inherited SLURM_NTASKS.
+inline constexpr bool kInheritedTasksMeanLeastNodes =
+    STEPLACE_SLURM_SINCE(24, 5) && !STEPLACE_SLURM_SINCE(24, 11);
+
 /// Whether --ntasks-per-node gives further ranks to the "*" of a --multi-prog file.
 inline constexpr bool kCountsRestOfPrograms = STEPLACE_SLURM_SINCE(23, 2);
 

@@ -118,8 +118,9 @@ void read_tasks_for_each_node(SrunFlags& flags) {
   if (flags.tasks_for_each_node == 0 && !flags.has_node_range()) {
     flags.tasks_for_each_node = clamped(std::int64_t{cores} * flags.demand.threads_per_core);
   }
-  flags.counting = {release::kCountsTasksOnLeastNodes, release::kCountsCpusOfWholeJob,
-                    release::kCountsGpusOfEachNode};
+  const bool on_least_nodes = release::kCountsTasksOnLeastNodes ||
+                              (release::kInheritedTasksMeanLeastNodes && environment("SLURM_NTASKS"));
+  flags.counting = {on_least_nodes, release::kCountsCpusOfWholeJob, release::kCountsGpusOfEachNode};
 }
 
 std::vector<std::string> sizing_options() {
