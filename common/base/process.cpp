@@ -15,13 +15,10 @@
 #include "common/base/text.hpp"
 
 namespace steplace {
-namespace {
 
 std::optional<ProcessEntry> status_of(int pid) {
   return parse_stat(pid, read_file(formatted("/proc/{}/stat", pid)).value_or(""));
 }
-
-}  // namespace
 
 std::optional<ProcessEntry> parse_stat(int pid, std::string_view line) {
   // The name comes in brackets, and may hold spaces and brackets itself.
@@ -75,6 +72,11 @@ Life life_of(const Process& process) {
   if (!status || status->state == 'Z') return Life::gone;
   if (process.started != 0 && process.started != status->started) return Life::gone;
   return status->state == 'T' ? Life::stopped : Life::running;
+}
+
+bool is_runnable(int pid) {
+  const auto status = status_of(pid);
+  return status && status->state == 'R';
 }
 
 std::optional<int> parent_pid(int pid) {

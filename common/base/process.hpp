@@ -34,6 +34,8 @@ struct ProcessEntry {
 
 /// From the text of /proc/PID/stat. Nothing for a zombie.
 std::optional<ProcessEntry> parse_stat(int pid, std::string_view line);
+/// For a process of this host.
+std::optional<ProcessEntry> status_of(int pid);
 
 enum class Life { running, stopped, gone };
 
@@ -42,8 +44,9 @@ std::string this_host();
 Process local_process(int pid);
 Process this_process();
 
-/// For a process of this host.
 Life life_of(const Process& process);
+/// Running, or waiting only for a CPU.
+bool is_runnable(int pid);
 std::optional<int> parent_pid(int pid);
 bool is_own_process(int pid);
 

@@ -12,8 +12,8 @@
 
 #include "common/base/background.hpp"
 #include "common/base/file.hpp"
-#include "common/base/format.hpp"
 #include "common/base/nfs_cache.hpp"
+#include "common/base/process.hpp"
 
 namespace steplace {
 namespace {
@@ -45,10 +45,6 @@ int run_child(void* data) {
   close_all_but(errand.kept_open);
   errand.work(errand);
   return 0;
-}
-
-bool is_runnable(pid_t child) {
-  return read_file(formatted("/proc/{}/status", child)).value_or("").contains("State:\tR");
 }
 
 /// Null if the child has hung, or cannot be started.

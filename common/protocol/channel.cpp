@@ -109,6 +109,10 @@ std::variant<FromCoordinator, Silence> Channel::receive(Micros patience, const I
   return message;
 }
 
+bool Channel::is_peer_at_work() const {
+  return peer_ && is_runnable(*peer_);
+}
+
 void Channel::resume_stopped_peer() const {
   if (peer_ && life_of({"", *peer_}) == Life::stopped) kill(*peer_, SIGCONT);
 }

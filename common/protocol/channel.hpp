@@ -47,6 +47,8 @@ class Channel {
 
   /// All of the job's steps would wait for a coordinator that somebody has stopped.
   void resume_stopped_peer() const;
+  /// Whether it is on this host, and at work or waiting for a CPU.
+  [[nodiscard]] bool is_peer_at_work() const;
 
  private:
   void write(std::string_view text) const;

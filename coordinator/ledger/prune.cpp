@@ -27,6 +27,7 @@ constexpr Micros kDay = kMinute * 60 * 24;
 constexpr Micros kPause = 10 * kMinute;
 /// The last sruns of a job may write for a moment after the controller calls it ended.
 constexpr Micros kSettlingTime = 10 * kSecond;
+/// Slurm may end the coordinator at any moment, and what was measured is kept only at the end of a call.
 constexpr Micros kBudget = 20 * kMillisecond;
 /// Each call follows the start of one ledger, so with two a call even the slowest file system catches up.
 constexpr int kLeastLedgers = 2;
@@ -144,7 +145,8 @@ std::size_t count_to_keep(const std::vector<EndedLedger>& ended, int keep_days, 
 }
 
 bool prune_within(Micros budget, const std::string& state_dir, int keep_days, const LiveJobs& live_jobs) {
-  // The shelf is listed first: a job that starts after the controller's answer would pass for an ended one.
+  // The state folder is listed first: a job that starts after the controller's answer would pass for an ended
+  // one.
   auto names = list_folder(state_dir);
   std::erase_if(names, [](const std::string& name) { return job_of(name) == 0; });
   if (names.size() < 2) return true;
@@ -192,7 +194,7 @@ void prune(const std::string& state_dir, int keep_days) try {
   set_due(state_dir, false);
   if (!prune_within(kBudget, state_dir, keep_days, own_live_jobs)) set_due(state_dir, true);
 } catch (const Error&) {
-  // The step has ended well, and its user could do nothing about this.
+  // The job goes on, and its user could do nothing about this.
 }
 
 }  // namespace steplace

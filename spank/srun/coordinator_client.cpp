@@ -89,10 +89,10 @@ std::variant<FromCoordinator, Silence> CoordinatorClient::exchange(const ToCoord
     channel_->resume_stopped_peer();
     if (!cause && !channel_->is_local()) silence += kWaitSlice;
     if (silence >= kLongestSilence) return Silence::closed;
-    if (wait.stall != nullptr) {
-      wait.stall->go_on(cause.value_or(formatted(
-          "the job's {}, which does not answer; kill it, and another starts", kCoordinatorProgram)));
-    }
+    if (wait.stall == nullptr) continue;
+    wait.stall->go_on(cause.value_or(
+        formatted("the job's {}, which {}", kCoordinatorProgram,
+                  channel_->is_peer_at_work() ? "is busy" : "does not answer; kill it, and another starts")));
   }
 }
 

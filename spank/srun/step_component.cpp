@@ -144,7 +144,6 @@ void StepComponent::take_turn(Coordinator coordinator, StepSubmission step, cons
   if (const auto* failure = std::get_if<answer::Failure>(&outcome)) return do_without_queue(*failure);
 
   Turn& turn = std::get<Turn>(outcome);
-  if (turn.grant.job_opted_in) refuse_async();
   step.host_file.clear();
   client.set_standing(request::Submit{step, turn.grant.step.progress.arrived, turn.grant.map});
   std::optional<LaunchPlan> plan;

@@ -89,8 +89,12 @@ std::variant<Turn, answer::Failure> wait_for_turn(CoordinatorClient& coordinator
   Turn turn;
   Waiter waiter(coordinator, step, patience);
   auto reply = coordinator.ask(request::Submit{step}, patience);
-  if (const auto* queued = std::get_if<answer::Queued>(&reply)) {
-    refuse_async();  // rather than after the wait
+  const auto* queued = std::get_if<answer::Queued>(&reply);
+  const auto* grant = std::get_if<answer::Grant>(&reply);
+  // Before the wait, so that the user does not wait for an error. Only a job that has opted in makes a step
+  // wait.
+  if (queued != nullptr || (grant != nullptr && grant->job_opted_in)) refuse_async();
+  if (queued != nullptr) {
     coordinator.set_standing(request::Submit{step, queued->arrived});
     reply = waiter.wait();
     turn.has_queued = true;

@@ -38,6 +38,8 @@ Reason explain_link(const State& state, const Step& step, const Link& link) {
   reason.needs = spell(link);
   if (reason.blockers.empty() && is_by_name && (!link.targets.empty() || link.last_end != 0)) {
     reason.cause = formatted("step '{}' has just ended, and another of that name may follow", link.name);
+  } else if (reason.blockers.empty() && is_by_name && !link.searched) {
+    reason.cause = formatted("a step '{}' may be about to arrive", link.name);
   } else if (reason.blockers.empty()) {
     reason.cause = formatted("no step '{}' has arrived yet", link.name);
     reason.way_out = "check its name, which is -J or else its program's";
