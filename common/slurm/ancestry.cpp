@@ -22,8 +22,9 @@ std::optional<int> step_in(std::string_view text, std::uint32_t job) {
 
 /// The step whose slurmstepd is above `pid`, of whichever job.
 std::optional<StepId> daemon_above(int pid) {
-  for (auto above = parent_pid(pid); above; above = parent_pid(*above)) {
-    if (const auto id = step_of_title(join(process_words(*above, "cmdline"), " "))) return id;
+  for (auto above = status_of(parent_pid(pid).value_or(0)); above; above = status_of(above->parent)) {
+    if (above->name != "slurmstepd") continue;
+    if (const auto id = step_of_title(join(process_words(above->pid, "cmdline"), " "))) return id;
   }
   return std::nullopt;
 }

@@ -46,6 +46,7 @@ LedgerWriter::LedgerWriter(EventLoop& loop, const State& state, Settings setting
       settings_(std::move(settings)),
       address_(std::move(address)),
       superseded_(std::move(superseded)),
+      encode_timer_(loop, [this] { work(); }),
       write_timer_(loop,
                    [this] {
                      is_write_due_ = true;
@@ -69,6 +70,7 @@ LedgerWriter::LedgerWriter(EventLoop& loop, const State& state, Settings setting
 void LedgerWriter::start(std::shared_ptr<LedgerFolder> folder, bool is_empty) {
   folder_ = std::move(folder);
   journal_ = Journal::open;
+  unencoded_.clear();
   unwritten_ = is_empty ? header_line(state_->allocation) : "";
   // The journal may lack any of these. A step's arrival replaces all that was known of it.
   if (is_empty || written_ < recorded_) {
@@ -84,15 +86,19 @@ void LedgerWriter::start(std::shared_ptr<LedgerFolder> folder, bool is_empty) {
 void LedgerWriter::record(const std::vector<Entry>& entries) {
   for (const Entry& entry : entries) {
     ++recorded_;
-    if (journal_ == Journal::open) unwritten_ += entry_line(entry);
+    if (journal_ == Journal::open) unencoded_.push_back(entry);
     if (entry.event != Event::ended) continue;
     is_write_due_ = true;
     unpublished_.push_back({recorded_, entry.step});
     if (unpublished_.size() > kMostEndedKept) unpublished_.pop_front();
   }
+  encode_timer_.ring_within(0);
+}
+
+void LedgerWriter::encode() {
+  for (const Entry& entry : std::exchange(unencoded_, {})) unwritten_ += entry_line(entry);
   if (const auto cause = fault(); cause && unwritten_.size() > kMostUnwrittenBytes) fail_with(*cause);
   if (!unwritten_.empty() && !is_write_due_) write_timer_.ring_within(kWriteDelay);
-  work();
 }
 
 void LedgerWriter::when_written(Micros patience, std::function<void()> then) {
@@ -115,6 +121,7 @@ std::optional<std::string> LedgerWriter::fault() const {
 }
 
 void LedgerWriter::work() {
+  encode();
   if (busy_since_ || journal_ == Journal::failed) return;
   if (journal_ == Journal::to_be_opened) return reopen();
   if (is_publishing_due_ && waiters_.empty()) return publish();
@@ -178,6 +185,7 @@ void LedgerWriter::reopen() {
 void LedgerWriter::fail_with(const std::string& cause) {
   journal_ = Journal::failed;
   fault_ = cause;
+  unencoded_.clear();
   std::string().swap(unwritten_);
   is_publishing_due_ = false;
   publish_timer_.cancel();

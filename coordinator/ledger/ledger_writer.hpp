@@ -44,6 +44,7 @@ class LedgerWriter {
   [[nodiscard]] const std::deque<Ended>& unpublished() const { return unpublished_; }
 
  private:
+  void encode();
   void work();
   void write();
   void publish();
@@ -69,6 +70,8 @@ class LedgerWriter {
   /// When the call on the folder that is under way began.
   std::optional<Micros> busy_since_;
 
+  /// These become lines once the srun that caused them has had its answer.
+  std::vector<Entry> unencoded_;
   std::string unwritten_;
   bool is_write_due_ = false;
   bool is_publishing_due_ = false;
@@ -78,6 +81,7 @@ class LedgerWriter {
   std::deque<Ended> unpublished_;
   std::vector<std::function<void()>> waiters_;
 
+  Timer encode_timer_;
   Timer write_timer_;
   Timer publish_timer_;
   Timer retry_timer_;

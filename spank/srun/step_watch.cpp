@@ -15,6 +15,8 @@
 namespace steplace {
 namespace {
 
+/// As a rule a step is created in less. To wake the thread and wait for its end would then slow each launch.
+constexpr std::chrono::milliseconds kHeadStart(50);
 constexpr Micros kLongestPause = 16 * kSecond;
 /// For srun to ask again, and be refused.
 constexpr Micros kSecondTry = 500 * kMillisecond;
@@ -26,10 +28,14 @@ StepWatch::StepWatch(CoordinatorClient& coordinator, std::optional<Creation> cre
     : coordinator_(&coordinator),
       creation_(std::move(creation)),
       stop_(eventfd(0, EFD_CLOEXEC)),
-      thread_(background_thread([this] { guarded([&] { watch(); }, tell_error); })) {}
+      thread_(background_thread([this, is_decided = is_decided_] {
+        std::this_thread::sleep_for(kHeadStart);
+        if (!is_decided->test_and_set()) guarded([&] { watch(); }, tell_error);
+      })) {}
 
 void StepWatch::stop() {
   if (!thread_.joinable()) return;
+  if (!is_decided_->test_and_set()) return thread_.detach();
   eventfd_write(stop_.get(), 1);
   thread_.join();
   if (errors_) dup2(errors_.get(), STDERR_FILENO);

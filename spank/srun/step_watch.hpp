@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <thread>
@@ -56,6 +57,8 @@ class StepWatch {
   Descriptor errors_;
   pthread_t sruns_thread_ = pthread_self();
   Descriptor stop_;
+  /// Set by whichever comes first: the thread as it starts to work, or `stop`.
+  std::shared_ptr<std::atomic_flag> is_decided_ = std::make_shared<std::atomic_flag>();
   std::thread thread_;
 };
 
