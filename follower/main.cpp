@@ -57,7 +57,7 @@ class Follower {
 
   [[nodiscard]] std::vector<Rank> find_own_ranks() {
     const ProcessTable& processes = tree_.refresh();
-    auto ranks = find_ranks(ProcFiles(), processes, setup_.node);
+    auto ranks = find_ranks(ProcFiles(), processes, setup_.node, setup_.devices);
     IdSet starters;
     for (const auto& [pid, process] : processes) {
       if (is_launcher(process.name) && process.name != "srun") starters.insert(pid);

@@ -6,7 +6,9 @@
 
 #include "common/base/background.hpp"
 #include "common/base/error.hpp"
+#include "common/base/lists.hpp"
 #include "common/base/process.hpp"
+#include "common/binding/survey.hpp"
 
 namespace steplace {
 namespace {
@@ -14,6 +16,28 @@ namespace {
 /// A program that rebinds itself without end must not fill the state folder.
 constexpr int kMostChangesOfARank = 100;
 constexpr std::size_t kMostUnwritten = 4096;
+
+/// A thread may have been caught in a brief moment of work.
+constexpr Micros kLongCrowding = 100 * kMillisecond;
+
+Sighting sighting_of(const Rank& rank, const std::string& job_cores) {
+  return {.step = rank.step,
+          .rank = rank.rank,
+          .pid = rank.pid,
+          .program = rank.program,
+          .root = rank.root,
+          .task = rank.task,
+          .launcher = rank.launcher,
+          .time = now(),
+          .cpus_allowed = rank.cpus_allowed,
+          .mems_allowed = rank.mems_allowed,
+          .job_cores = job_cores,
+          .is_by_hydra = rank.is_by_hydra,
+          .thread_binder = rank.thread_binder,
+          .gpus = rank.gpus,
+          .gpus_at_launch = rank.gpus_at_launch,
+          .may_share_gpus = rank.may_share_gpus};
+}
 
 /// A dry run starts the job's ledger, or sets aside that of an earlier run, and creates no step.
 void start_ledger(std::uint32_t job) {
@@ -35,29 +59,30 @@ void start_ledger(std::uint32_t job) {
 void Recorder::take(const std::vector<Rank>& ranks, const AffinityEnforcer::Moves& moves, Micros last_look) {
   std::vector<Sighting> news;
   std::map<int, Seen> present;
+  const auto crowded = crowded_threads(ranks);
   for (const Rank& rank : ranks) {
     const auto move = moves.find(rank.root);
-    const Sighting sighting{rank.step,
-                            rank.rank,
-                            rank.pid,
-                            rank.program,
-                            rank.root,
-                            rank.task,
-                            rank.launcher,
-                            now(),
-                            rank.cpus_allowed,
-                            rank.mems_allowed,
-                            move != moves.end() ? move->second : "",
-                            setup_.job_cores};
-    auto known = latest_.extract(rank.root);
+    const auto known = latest_.extract(rank.root);
     // The task itself has recorded what it was launched with.
-    const std::string& before = known ? known.mapped().sighting.cpus_allowed : rank.cpus_at_launch;
-    Seen& seen = present[rank.root] = {sighting, known ? known.mapped().changes : 0};
-    const bool is_other_program =
-        known && seen.changes == 1 && rank.launcher != 0 &&
-        (known.mapped().sighting.program != rank.program || known.mapped().sighting.rank != rank.rank);
-    const bool is_news = rank.cpus_allowed != before || !sighting.escaped_to.empty() || is_other_program;
+    Seen seen =
+        known ? known.mapped() : Seen{{.cpus_allowed = rank.cpus_at_launch, .gpus = rank.gpus_at_launch}};
+    const Sighting before = std::exchange(seen.sighting, sighting_of(rank, setup_.job_cores));
+    Sighting& sighting = seen.sighting;
+    if (move != moves.end()) sighting.escaped_to = move->second;
+
+    const auto [threads, cpus] = team_among(crowded, rank);
+    seen.crowded_since = threads > 1 ? std::optional(seen.crowded_since.value_or(now())) : std::nullopt;
+    const bool is_more_crowded = threads > before.crowded_threads && seen.crowded_since &&
+                                 now() - *seen.crowded_since >= kLongCrowding;
+    sighting.crowded_threads = is_more_crowded ? threads : before.crowded_threads;
+    sighting.crowded_cpus = is_more_crowded ? format_id_list(cpus) : before.crowded_cpus;
+
+    const bool is_other_program = seen.changes == 1 && rank.launcher != 0 &&
+                                  (before.program != rank.program || before.rank != rank.rank);
+    const bool is_news = rank.cpus_allowed != before.cpus_allowed || rank.gpus != before.gpus ||
+                         is_more_crowded || !sighting.escaped_to.empty() || is_other_program;
     if (is_news && ++seen.changes <= kMostChangesOfARank) news.push_back(sighting);
+    present[rank.root] = std::move(seen);
   }
   for (const auto& [root, gone] : latest_) {
     if (gone.changes == 0) continue;
@@ -83,7 +108,9 @@ void Recorder::write_for_ever() {
     lock.unlock();
     try {
       records.add(news);
-      if (!records.has_topology()) records.keep(topology_);
+      if (records.has_topology()) continue;
+      if (!setup_.devices.gpus.empty()) records.keep(setup_.devices);
+      records.keep(topology_);
     } catch (const Error&) {
       // The ledger may be full or read-only here. The step goes on all the same.
     }

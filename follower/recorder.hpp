@@ -25,6 +25,8 @@ class Recorder {
   struct Seen {
     Sighting sighting;
     int changes = 0;
+    /// Since when it has had too many busy threads at each look.
+    std::optional<Micros> crowded_since;
   };
 
   [[noreturn]] void write_for_ever();

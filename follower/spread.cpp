@@ -14,7 +14,7 @@
 namespace steplace {
 
 std::vector<IdSet> spread_over(const IdSet& cpus, int count) {
-  const Machine machine = load_machine(true);
+  const Machine machine = load_machine(Detail::caches);
   const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> wanted(hwloc_bitmap_alloc(),
                                                                          hwloc_bitmap_free);
   for (const int cpu : cpus) hwloc_bitmap_set(wanted.get(), cpu);

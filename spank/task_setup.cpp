@@ -2,6 +2,7 @@
 
 #include "common/base/json.hpp"
 #include "common/base/text.hpp"
+#include "common/core/schema.hpp"
 
 namespace steplace {
 
@@ -25,7 +26,10 @@ template <> inline constexpr auto kSchema<TaskSetup> = std::tuple{
     Field{"binder", &TaskSetup::binder},
     Field{"binder_node", &TaskSetup::binder_node},
     Field{"shape", &TaskSetup::shape},
-    Field{"ancestors", &TaskSetup::ancestors}};
+    Field{"ancestors", &TaskSetup::ancestors},
+    Field{"job_has_gpus", &TaskSetup::job_has_gpus},
+    Field{"gpu_shares", &TaskSetup::gpu_shares},
+    Field{"gpu_bind", &TaskSetup::gpu_bind}};
 // clang-format on
 
 std::string encode_setup(const TaskSetup& setup) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/binding/choice.hpp"
+#include "common/core/queue/gpus.hpp"
 
 namespace steplace {
 
@@ -40,6 +41,11 @@ struct TaskSetup {
   TaskShape shape;
   /// The ids of the steps that it runs inside.
   std::vector<int> ancestors;
+  bool job_has_gpus = false;
+  /// Empty unless we choose its GPUs.
+  std::vector<GpuShare> gpu_shares;
+  /// How those go to the tasks, as in --gpu-bind.
+  std::string gpu_bind;
 
   bool operator==(const TaskSetup&) const = default;
 };

@@ -27,7 +27,7 @@ int run_status(const StatusOptions& options) {
     return 0;
   }
 
-  print_table(node_columns(), node_rows(view.state));
+  print_table(node_columns(view.state.allocation), node_rows(view.state));
   print_line("");
   if (!steps.empty()) {
     print_table(step_columns(steps, options.all), rows);

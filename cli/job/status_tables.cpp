@@ -1,6 +1,9 @@
 #include "cli/job/status_tables.hpp"
 
+#include "common/base/format.hpp"
 #include "common/base/lists.hpp"
+#include "common/core/placement/amounts.hpp"
+#include "common/core/queue/gpus.hpp"
 #include "common/host_list/host_list.hpp"
 
 namespace steplace {
@@ -13,6 +16,8 @@ Json folded(const Json& nodes) {
   for (Json node : nodes) {
     const std::string name = node["name"];
     node.erase("name");
+    const int gpus = node.value("gpus", 0);
+    node["gpus"] = gpus > 0 ? formatted("{}/{}", node.value("gpus_in_use", 0), gpus) : "";
     if (node["lost"]) node["steps"].push_back("(node lost)");
     const auto [row, is_new] = row_of.try_emplace(node.dump(), rows.size());
     if (is_new) rows.push_back(node);
@@ -33,6 +38,9 @@ Json describe_nodes(const State& state) {
                      {"exclusive", false},
                      {"steps", Json::array()},
                      {"lost", node.lost}});
+    if (node.gpus.empty()) continue;
+    nodes.back()["gpus"] = gpus_in(node.resources.gres);
+    nodes.back()["gpus_in_use"] = gpus_in_use(state, static_cast<NodeIndex>(nodes.size() - 1));
   }
   for (const auto& [ticket, step] : state.steps) {
     for (const NodeIndex node : nodes_of(step.progress.map)) {
@@ -49,8 +57,11 @@ Json node_rows(const State& state) {
   return folded(describe_nodes(state));
 }
 
-std::vector<Column> node_columns() {
-  return {{"NODES", "name"}, {"CPUS", "cpus"}, {"EXCLUSIVE", "exclusive"}, {"STEPS", "steps"}};
+std::vector<Column> node_columns(const Allocation& allocation) {
+  std::vector<Column> columns{
+      {"NODES", "name"}, {"CPUS", "cpus"}, {"EXCLUSIVE", "exclusive"}, {"STEPS", "steps"}};
+  if (allocation.has_gpus()) columns.insert(columns.begin() + 2, {"GPUS", "gpus"});
+  return columns;
 }
 
 std::vector<Column> step_columns(const std::vector<Step>& steps, bool with_ended) {

@@ -7,19 +7,20 @@
 #include <thread>
 
 #include "cli/command.hpp"
-#include "cli/commands/report/findings.hpp"
 #include "cli/output/printing.hpp"
 #include "cli/probe/wire.hpp"
 #include "cli/process/piped_program.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
 #include "common/binding/survey.hpp"
+#include "common/slurm/site.hpp"
 
 namespace steplace {
 namespace {
 
 struct ProbeOptions {
   bool stays = false;
+  bool has_gpus = false;
 };
 
 /// A thread may have been caught in a brief moment of work. Only where that would matter is it worth a wait.
@@ -59,9 +60,13 @@ int run_probe(const ProbeOptions& options) {
   NodeView view{.node = environment("SLURMD_NODENAME").value_or(this_host()),
                 .topology = discover_topology(),
                 .unbound_cpus = proc.cpus_allowed(getpid())};
+  if (options.has_gpus) {
+    site::read_slurm_conf();
+    view.devices = discover_devices(site::gpu_files(view.node), site::constrains_devices());
+  }
   std::string round = "0";
   do {
-    view.ranks = find_ranks(proc, proc.own_processes(), view.node);
+    view.ranks = find_ranks(proc, proc.own_processes(), view.node, view.devices);
     confirm_busy_threads(proc, view.ranks);
     number_tasks(view.ranks);
     print_text(to_lines(view, parse_int(round).value_or(0)));
@@ -75,7 +80,8 @@ Command describe_command() {
           .group = Group::hidden,
           .help = "Describe this node's ranks, for 'steplace report'",
           .examples = {"steplace probe"},
-          .parameters = {{"--stay", &options->stays, "Answer again for each line of input"}},
+          .parameters = {{"--stay", &options->stays, "Answer again for each line of input"},
+                         {"--gpus", &options->has_gpus, "Look for GPUs and network cards too"}},
           .run = calling(run_probe, options)};
 }
 

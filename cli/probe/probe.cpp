@@ -12,6 +12,7 @@
 #include "common/base/lists.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
+#include "common/core/placement/amounts.hpp"
 #include "common/host_list/host_list.hpp"
 #include "common/slurm/probe_step.hpp"
 
@@ -50,20 +51,23 @@ std::vector<std::string> srun_command(const controller::Job& job, int nodes, boo
                                  "--quiet",
                                  own_program(),
                                  "probe"};
+  if (job.has_gpus) words.emplace_back("--gpus");
   if (stays) words.emplace_back("--stay");
   return words;
 }
 
-/// From the lines "Nodes=n[1-2] CPU_IDs=0-3 Mem=0". libslurm has had no call for this since 23.02.
-std::map<std::string, std::string> parse_cpu_ids(const std::vector<std::string>& lines, std::uint32_t job) {
-  std::map<std::string, std::string> ids;
+/// From the lines "Nodes=n[1-2] CPU_IDs=0-3 Mem=0 GRES=gpu:2(IDX:0-1)". libslurm has had no call for the CPUs
+/// since 23.02.
+std::map<std::string, JobShare> parse_shares(const std::vector<std::string>& lines, std::uint32_t job) {
+  std::map<std::string, JobShare> ids;
   bool is_ours = false;
   for (const auto& line : lines) {
     const auto words = split(line, " =");
     // The answer may hold a whole array or heterogeneous job.
     if (words.size() >= 2 && words[0] == "JobId") is_ours = words[1] == std::to_string(job);
     if (!is_ours || words.size() < 4 || words[0] != "Nodes" || words[2] != "CPU_IDs") continue;
-    for (const auto& node : expand_hosts(words[1])) ids[node] = words[3];
+    const JobShare share{words[3], all_gpus(parse_gpu_indexes(words.back()))};
+    for (const auto& node : expand_hosts(words[1])) ids[node] = share;
   }
   return ids;
 }
@@ -76,7 +80,7 @@ Probe::Probe(const controller::Job& job, bool stays)
       scontrol_({"scontrol", "--details", "show", "job", std::to_string(job.run.job)},
                 keep_only_what_finds_slurm) {
   scontrol_.finish();
-  cpu_ids_ = parse_cpu_ids(scontrol_.take_lines(), job.run.job);
+  shares_ = parse_shares(scontrol_.take_lines(), job.run.job);
 }
 
 Probe::~Probe() {
@@ -89,11 +93,12 @@ Probe::~Probe() {
 }
 
 /// Slurm numbers CPUs in hwloc's order, and wraps round if a node claims more than it has.
-void Probe::add_job_cpus(NodeView& view) {
+void Probe::add_job_share(NodeView& view) {
   IdSet cpus;
-  for (const int id : parse_id_list(cpu_ids_[view.node])) {
+  for (const int id : parse_id_list(shares_[view.node].cpu_ids)) {
     if (!view.topology.empty()) cpus.insert(view.topology[id % view.topology.size()].id);
   }
+  view.job_gpus = shares_[view.node].gpus;
   view.job_cpus = cpus.empty() ? view.unbound_cpus : format_id_list(cpus);
 }
 
@@ -108,7 +113,7 @@ Answers Probe::ask(Micros patience, bool shows_progress) {
     for (const auto& line : srun_.take_lines()) {
       auto view = reader.take(line);
       if (!view) continue;
-      add_job_cpus(*view);
+      add_job_share(*view);
       const std::string node = view->node;
       answers.nodes[node] = std::move(*view);
     }

@@ -10,6 +10,12 @@
 
 namespace steplace {
 
+/// What the job has of a node, by Slurm's numbers.
+struct JobShare {
+  std::string cpu_ids;
+  std::string gpus;
+};
+
 struct Answers {
   /// By node name.
   std::map<std::string, NodeView> nodes;
@@ -33,13 +39,13 @@ class Probe {
   Answers ask(Micros patience, bool shows_progress);
 
  private:
-  void add_job_cpus(NodeView& view);
+  void add_job_share(NodeView& view);
 
   std::vector<std::string> nodes_;
   PipedProgram srun_;
   PipedProgram scontrol_;
   /// Slurm's numbers of the job's CPUs, by node.
-  std::map<std::string, std::string> cpu_ids_;
+  std::map<std::string, JobShare> shares_;
   int round_ = 0;
   bool has_stragglers_ = true;
   std::string trouble_;

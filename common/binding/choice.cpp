@@ -83,7 +83,8 @@ IdSet choose_apart(const Topology& job, const TaskShape& shape, const Neighbours
   const Topology allowed = usable(job, shape);
   Topology order(allowed.rbegin(), allowed.rend());
   const auto key = [&](const Cpu& cpu) {
-    return std::tuple(apart[cpu.id], by_slurm[cpu.id], by_ancestors[cpu.id] == 0, core_load[cpu.core]);
+    return std::tuple(apart[cpu.id], by_slurm[cpu.id], !neighbours.near_gpus.contains(cpu.id),
+                      by_ancestors[cpu.id] == 0, core_load[cpu.core]);
   };
   std::stable_sort(order.begin(), order.end(), [&](const Cpu& a, const Cpu& b) { return key(a) < key(b); });
   order.resize(std::min(length(order), shape.cpus));

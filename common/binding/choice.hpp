@@ -29,6 +29,8 @@ struct Neighbours {
   std::vector<IdSet> set_apart;
   std::vector<IdSet> bound_by_slurm;
   std::vector<IdSet> ancestors;
+  /// The CPUs that are near the task's GPUs.
+  IdSet near_gpus;
 };
 
 /// CPUs of `job` that no neighbour has, or else that the fewest have. Slurm knows nothing of this choice and

@@ -1,6 +1,7 @@
 #include "common/binding/follower_setup.hpp"
 
 #include "common/base/json.hpp"
+#include "common/binding/schema.hpp"
 
 namespace steplace {
 
@@ -13,7 +14,8 @@ template <> inline constexpr auto kSchema<FollowerSetup> = std::tuple{
     Field{"step_cores", &FollowerSetup::step_cores},
     Field{"confine", &FollowerSetup::confine},
     Field{"ledger_folder", &FollowerSetup::ledger_folder},
-    Field{"starts_ledger", &FollowerSetup::starts_ledger}};
+    Field{"starts_ledger", &FollowerSetup::starts_ledger},
+    Field{"devices", &FollowerSetup::devices}};
 // clang-format on
 
 std::string encode(const FollowerSetup& setup) {

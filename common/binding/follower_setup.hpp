@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "common/binding/devices.hpp"
+
 namespace steplace {
 
 inline constexpr const char* kFollowerProgram = "steplace-follow";
@@ -23,6 +25,8 @@ struct FollowerSetup {
   std::optional<std::string> ledger_folder;
   /// For a step that no srun has started: the job may have no ledger yet.
   bool starts_ledger = false;
+  /// Empty unless the job has GPUs.
+  Devices devices;
 
   bool operator==(const FollowerSetup&) const = default;
 };

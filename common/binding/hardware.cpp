@@ -1,12 +1,12 @@
 #include "common/binding/hardware.hpp"
 
 #include <dlfcn.h>
-#include <hwloc.h>
 #include <sched.h>
 
 #include <memory>
 
 #include "common/base/error.hpp"
+#include "common/binding/hwloc_calls.hpp"
 
 namespace steplace {
 namespace {
@@ -15,33 +15,10 @@ namespace {
 constexpr const char* kLibrary = "libhwloc.so.15";
 static_assert(HWLOC_VERSION_MAJOR == 2);
 
-void* hwloc_symbol(const char* name) {
-  static void* const library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
-  void* const symbol = library != nullptr ? dlsym(library, name) : nullptr;
-  if (symbol == nullptr) fail("cannot load {} from {}; install hwloc", name, kLibrary);
-  return symbol;
-}
-
-/// Each lambda has a type of its own, so each call looks its function up once.
-template <typename Function, typename Name>
-Function looked_up(const Name& name) {
-  static const auto function = reinterpret_cast<Function>(hwloc_symbol(name()));
-  return function;
-}
-
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a name to paste, not an expression
-#define HWLOC(function) looked_up<decltype(&hwloc_##function)>([] { return "hwloc_" #function; })
-
 using Bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
 
 Bitmap new_bitmap() {
   return {HWLOC(bitmap_alloc)(), HWLOC(bitmap_free)};
-}
-
-IdSet ids_in(const Bitmap& bitmap) {
-  IdSet ids;
-  for (int id = -1; (id = HWLOC(bitmap_next)(bitmap.get(), id)) >= 0;) ids.insert(ids.end(), id);
-  return ids;
 }
 
 /// A machine that shows no cores has one for each CPU, and one that shows no sockets has a single one.
@@ -54,20 +31,33 @@ int number_of(hwloc_obj_type_t type, const hwloc_obj& cpu) {
 
 }  // namespace
 
+void* hwloc_symbol(const char* name) {
+  static void* const library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
+  void* const symbol = library != nullptr ? dlsym(library, name) : nullptr;
+  if (symbol == nullptr) fail("cannot load {} from {}; install hwloc", name, kLibrary);
+  return symbol;
+}
+
+IdSet ids_in(hwloc_const_bitmap_t bitmap) {
+  IdSet ids;
+  for (int id = -1; (id = HWLOC(bitmap_next)(bitmap, id)) >= 0;) ids.insert(ids.end(), id);
+  return ids;
+}
+
 IdSet parse_id_list(const std::string& list) {
   constexpr int kMostIds = 1 << 16;
   const Bitmap bitmap = new_bitmap();
   const bool sound = HWLOC(bitmap_list_sscanf)(bitmap.get(), list.c_str()) == 0 &&
                      HWLOC(bitmap_weight)(bitmap.get()) >= 0 && HWLOC(bitmap_last)(bitmap.get()) < kMostIds;
   if (!sound) fail("'{}' is not a list of CPUs", list);
-  return ids_in(bitmap);
+  return ids_in(bitmap.get());
 }
 
 IdSet parse_hex_mask(const std::string& mask) {
   const Bitmap bitmap = new_bitmap();
   const bool sound = HWLOC(bitmap_taskset_sscanf)(bitmap.get(), mask.c_str()) == 0 &&
                      HWLOC(bitmap_weight)(bitmap.get()) >= 0;
-  return sound ? ids_in(bitmap) : IdSet{};
+  return sound ? ids_in(bitmap.get()) : IdSet{};
 }
 
 std::string format_id_list(const IdSet& ids) {
@@ -80,20 +70,27 @@ std::string format_id_list(const IdSet& ids) {
   return list;
 }
 
-Machine load_machine(bool with_caches) {
+Machine load_machine(Detail detail) {
   hwloc_topology_t machine = nullptr;
   if (HWLOC(topology_init)(&machine) != 0) fail("hwloc cannot start: {}", errno_text());
   Machine owned(machine, HWLOC(topology_destroy));
   // The whole machine, also from inside a cpuset. The x86 backend would move the caller from CPU to CPU.
   HWLOC(topology_set_flags)(machine, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   HWLOC(topology_set_components)(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-  if (!with_caches) HWLOC(topology_set_cache_types_filter)(machine, HWLOC_TYPE_FILTER_KEEP_NONE);
+  if (detail == Detail::devices) {
+    HWLOC(topology_set_io_types_filter)(machine, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    // These would start the vendors' drivers.
+    for (const char* name : {"cuda", "gl", "levelzero", "nvml", "opencl", "rsmi"}) {
+      HWLOC(topology_set_components)(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, name);
+    }
+  }
+  if (detail != Detail::caches) HWLOC(topology_set_cache_types_filter)(machine, HWLOC_TYPE_FILTER_KEEP_NONE);
   if (HWLOC(topology_load)(machine) != 0) fail("hwloc cannot read this machine: {}", errno_text());
   return owned;
 }
 
 Topology discover_topology() {
-  const Machine owned = load_machine(false);
+  const Machine owned = load_machine(Detail::cpus);
   hwloc_topology_t machine = owned.get();
   Topology topology;
   const int depth = HWLOC(get_type_depth)(machine, HWLOC_OBJ_PU);

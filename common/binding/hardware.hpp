@@ -32,7 +32,8 @@ struct Cpu {
 using Topology = std::vector<Cpu>;
 
 using Machine = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)>;
-Machine load_machine(bool with_caches);
+enum class Detail { cpus, caches, devices };
+Machine load_machine(Detail detail);
 
 Topology discover_topology();
 

@@ -101,6 +101,13 @@ Variables ProcFiles::variables(int pid) const {
   return Variables(read(pid, "environ"));
 }
 
+std::vector<std::string> ProcFiles::open_files(int pid) const {
+  const std::string folder = formatted("{}/{}/fd/", root_, pid);
+  auto files = list_folder(folder);
+  for (auto& file : files) file = link_at(file.insert(0, folder));
+  return files;
+}
+
 std::string ProcFiles::title(int pid) const {
   std::string words = read(pid, "cmdline");
   std::replace(words.begin(), words.end(), '\0', ' ');

@@ -42,6 +42,7 @@ class ProcFiles {
   [[nodiscard]] std::string cpus_allowed(int pid) const;
   [[nodiscard]] std::string mems_allowed(int pid) const;
   [[nodiscard]] Variables variables(int pid) const;
+  [[nodiscard]] std::vector<std::string> open_files(int pid) const;
   /// Its command line, with spaces between the words.
   [[nodiscard]] std::string title(int pid) const;
 

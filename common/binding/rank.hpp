@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/binding/devices.hpp"
 #include "common/binding/hardware.hpp"
 #include "common/core/step_id.hpp"
 
@@ -41,6 +42,8 @@ struct Rank {
   int task = 0;
   /// The mpirun or daemon that started it; 0 for srun's own tasks.
   int launcher = 0;
+  /// Whether that is Hydra's, which MPICH and MVAPICH use.
+  bool is_by_hydra = false;
   /// Its number among its launcher's ranks, and how many those are, if the launcher says.
   int local_rank = kUnknownRank;
   int local_size = 0;
@@ -49,8 +52,18 @@ struct Rank {
   std::string mems_allowed;
   /// Empty if unknown.
   std::string cpus_at_launch;
-  /// The variable by which an OpenMP runtime binds its threads, if one is set.
+  /// The variable by which an OpenMP runtime binds its threads, if one does: "OMP_PROC_BIND=true".
   std::string thread_binder;
+  /// What its step has asked for each task: -c, and --overcommit.
+  int cpus_per_task = 1;
+  bool overcommits = false;
+  /// Lists of Slurm's indexes: see gpu_variables.hpp. The open ones are those whose device files it has open.
+  std::string gpus;
+  std::string gpus_at_launch;
+  std::string open_gpus;
+  bool may_share_gpus = false;
+  /// It has more than `gpus`. See `has_untrue_gpus`.
+  bool has_unknown_gpus = false;
   bool stopped = false;
   /// Whether --confine gives it a share of all the job's CPUs on the node, rather than of one step's.
   bool shares_the_job = false;
@@ -67,6 +80,9 @@ struct NodeView {
   std::string job_cpus;
   /// What Slurm lets a task of the job use if it does not bind it. On some sites that is the whole machine.
   std::string unbound_cpus;
+  /// These two are empty unless the job has GPUs there.
+  std::string job_gpus;
+  Devices devices;
   /// Those of the user's other jobs too.
   std::vector<Rank> ranks;
 

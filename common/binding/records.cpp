@@ -23,7 +23,10 @@ template <> inline constexpr auto kSchema<TaskRecord> = std::tuple{
     Field{"mems_allowed", &TaskRecord::mems_allowed},
     Field{"set_apart", &TaskRecord::set_apart},
     Field{"no_rank", &TaskRecord::no_rank},
-    Field{"job_cores", &TaskRecord::job_cores}};
+    Field{"job_cores", &TaskRecord::job_cores},
+    Field{"gpus", &TaskRecord::gpus},
+    Field{"step_gpus", &TaskRecord::step_gpus},
+    Field{"has_chosen_gpus", &TaskRecord::has_chosen_gpus}};
 
 template <> inline constexpr auto kSchema<Sighting> = std::tuple{
     Field{"step", &Sighting::step},
@@ -37,8 +40,29 @@ template <> inline constexpr auto kSchema<Sighting> = std::tuple{
     Field{"cpus_allowed", &Sighting::cpus_allowed},
     Field{"mems_allowed", &Sighting::mems_allowed},
     Field{"escaped_to", &Sighting::escaped_to},
-    Field{"job_cores", &Sighting::job_cores}};
+    Field{"job_cores", &Sighting::job_cores},
+    Field{"is_by_hydra", &Sighting::is_by_hydra},
+    Field{"thread_binder", &Sighting::thread_binder},
+    Field{"gpus", &Sighting::gpus},
+    Field{"gpus_at_launch", &Sighting::gpus_at_launch},
+    Field{"may_share_gpus", &Sighting::may_share_gpus},
+    Field{"crowded_threads", &Sighting::crowded_threads},
+    Field{"crowded_cpus", &Sighting::crowded_cpus}};
 // clang-format on
+
+namespace {
+
+template <typename Record>
+std::optional<Record> parse(const std::string& text) try {
+  if (text.empty()) return std::nullopt;
+  Record record;
+  from_record(Json::parse(text), record);
+  return record;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::string task_line(const TaskRecord& task) {
   return json_text(to_record(task)) + "\n";
@@ -56,7 +80,8 @@ std::optional<TaskRecord> parse_task_line(std::string_view line) {
 NodeRecords::NodeRecords(const std::string& ledger_folder, const std::string& node)
     : tasks_path_(formatted("{}/{}.jsonl", nodes_folder(ledger_folder), node)),
       sightings_path_(formatted("{}/{}.followed.jsonl", nodes_folder(ledger_folder), node)),
-      topology_path_(formatted("{}/{}.topology.json", nodes_folder(ledger_folder), node)) {}
+      topology_path_(formatted("{}/{}.topology.json", nodes_folder(ledger_folder), node)),
+      devices_path_(formatted("{}/{}.devices.json", nodes_folder(ledger_folder), node)) {}
 
 void NodeRecords::refresh_all(const std::string& ledger_folder) {
   refresh_way_to(nodes_folder(ledger_folder) + "/");
@@ -99,14 +124,23 @@ std::string NodeRecords::topology_text() const {
 }
 
 std::optional<Topology> parse_topology(const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  try {
-    Topology topology;
-    from_record(Json::parse(text), topology);
-    return topology;
-  } catch (const std::exception&) {
-    return std::nullopt;
-  }
+  return parse<Topology>(text);
+}
+
+std::string devices_line(const Devices& devices) {
+  return json_text(to_record(devices)) + "\n";
+}
+
+std::optional<Devices> parse_devices(const std::string& text) {
+  return parse<Devices>(text);
+}
+
+Devices NodeRecords::devices() const {
+  return parse_devices(read_file(devices_path_).value_or("")).value_or(Devices{});
+}
+
+void NodeRecords::keep(const Devices& devices) const {
+  replace_file(devices_path_, devices_line(devices));
 }
 
 void NodeRecords::keep(const Topology& topology) const {

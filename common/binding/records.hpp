@@ -9,6 +9,7 @@
 
 #include "common/base/clock.hpp"
 #include "common/base/file.hpp"
+#include "common/binding/devices.hpp"
 #include "common/binding/hardware.hpp"
 
 namespace steplace {
@@ -28,11 +29,17 @@ struct TaskRecord {
   bool no_rank = false;
   /// Slurm's numbers of the job's cores on the node. Only a step's first task there gives them.
   std::string job_cores;
+  /// Slurm's indexes of its GPUs, and of all that its step has on the node.
+  std::string gpus;
+  std::string step_gpus;
+  /// Whether we chose those, for a step that asked for that many.
+  bool has_chosen_gpus = false;
 
   bool operator==(const TaskRecord&) const = default;
 };
 
-/// What the follower has seen of a rank: that it is there, has other CPUs, or is gone.
+/// What the follower has seen of a rank: that it is there, has other CPUs or GPUs, has too many busy threads,
+/// or is gone.
 struct Sighting {
   int step = 0;
   int rank = 0;
@@ -49,6 +56,15 @@ struct Sighting {
   /// If not empty, --confine has just brought it back from these CPUs.
   std::string escaped_to;
   std::string job_cores;
+  /// See `Rank`.
+  bool is_by_hydra = false;
+  std::string thread_binder;
+  std::string gpus;
+  std::string gpus_at_launch;
+  bool may_share_gpus = false;
+  /// How many of its threads have stayed busy on too few CPUs, and on which.
+  int crowded_threads = 0;
+  std::string crowded_cpus;
 
   bool operator==(const Sighting&) const = default;
 };
@@ -59,6 +75,8 @@ std::string topology_line(const Topology& topology);
 /// Nothing if it is not sound.
 std::optional<TaskRecord> parse_task_line(std::string_view line);
 std::optional<Topology> parse_topology(const std::string& text);
+std::string devices_line(const Devices& devices);
+std::optional<Devices> parse_devices(const std::string& text);
 
 class NodeRecords {
  public:
@@ -78,11 +96,14 @@ class NodeRecords {
   [[nodiscard]] std::string topology_text() const;
   [[nodiscard]] std::optional<Topology> topology() const { return parse_topology(topology_text()); }
   void keep(const Topology& topology) const;
+  [[nodiscard]] Devices devices() const;
+  void keep(const Devices& devices) const;
 
  private:
   std::string tasks_path_;
   std::string sightings_path_;
   std::string topology_path_;
+  std::string devices_path_;
 };
 
 /// The calling process's pid and masks.

@@ -14,6 +14,18 @@ template <> inline constexpr auto kSchema<Cpu> = std::tuple{
     Field{"socket", &Cpu::socket},
     Field{"numa", &Cpu::numa}};
 
+template <> inline constexpr auto kSchema<Device> = std::tuple{
+    Field{"name", &Device::name},
+    Field{"numa_nodes", &Device::numa_nodes},
+    Field{"cpus", &Device::cpus},
+    Field{"files", &Device::files}};
+
+template <> inline constexpr auto kSchema<Devices> = std::tuple{
+    Field{"gpus", &Devices::gpus},
+    Field{"cards", &Devices::cards},
+    Field{"are_constrained", &Devices::are_constrained},
+    Field{"are_amds", &Devices::are_amds}};
+
 template <> inline constexpr auto kSchema<Thread> = std::tuple{
     Field{"id", &Thread::id},
     Field{"process", &Thread::process},
@@ -36,6 +48,15 @@ template <> inline constexpr auto kSchema<Rank> = std::tuple{
     Field{"mems_allowed", &Rank::mems_allowed},
     Field{"cpus_at_launch", &Rank::cpus_at_launch},
     Field{"thread_binder", &Rank::thread_binder},
+    Field{"is_by_hydra", &Rank::is_by_hydra},
+    Field{"local_rank", &Rank::local_rank},
+    Field{"cpus_per_task", &Rank::cpus_per_task},
+    Field{"overcommits", &Rank::overcommits},
+    Field{"gpus", &Rank::gpus},
+    Field{"gpus_at_launch", &Rank::gpus_at_launch},
+    Field{"open_gpus", &Rank::open_gpus},
+    Field{"may_share_gpus", &Rank::may_share_gpus},
+    Field{"has_unknown_gpus", &Rank::has_unknown_gpus},
     Field{"stopped", &Rank::stopped},
     Field{"threads", &Rank::threads}};
 
@@ -44,6 +65,7 @@ template <> inline constexpr auto kSchema<NodeView> = std::tuple{
     Field{"topology", &NodeView::topology},
     Field{"job_cpus", &NodeView::job_cpus},
     Field{"unbound_cpus", &NodeView::unbound_cpus},
+    Field{"devices", &NodeView::devices},
     Field{"ranks", &NodeView::ranks}};
 // clang-format on
 

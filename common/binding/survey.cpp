@@ -3,8 +3,10 @@
 #include <array>
 #include <tuple>
 
+#include "common/base/format.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
+#include "common/binding/gpu_variables.hpp"
 #include "common/core/markers.hpp"
 #include "common/core/request/launchers.hpp"
 #include "common/slurm/probe_step.hpp"
@@ -14,6 +16,8 @@ namespace {
 
 /// A program that a batch script runs by itself counts once it has worked for this many clock ticks.
 constexpr std::int64_t kRealWork = 50;
+
+constexpr std::size_t kLongestValue = 40;
 
 bool is_wrapper(const std::string& name) {
   constexpr std::array<std::string_view, 19> kWrappers{
@@ -52,6 +56,18 @@ std::string cpus_at_launch(const Variables& variables, int pid) {
   return format_id_list(parse_hex_mask(masks[task % masks.size()]));
 }
 
+/// The vendors' own variables beat the standard ones, and OMP_PLACES alone binds too.
+std::string thread_binder_in(const Variables& variables) {
+  for (const char* name : {"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "OMP_PROC_BIND", "OMP_PLACES"}) {
+    const auto value = variables.text(name);
+    if (!value) continue;
+    const bool binds =
+        !contains(std::array<std::string_view, 4>{"", "false", "none", "disabled"}, lower(*value));
+    return binds ? formatted("{}={}", name, abridged(*value, kLongestValue)) : "";
+  }
+  return "";
+}
+
 /// Where in a job a process is.
 struct Place {
   std::uint32_t job = 0;
@@ -63,8 +79,8 @@ struct Place {
 
 class Survey {
  public:
-  Survey(const ProcFiles& proc, const ProcessTable& processes, std::string node)
-      : proc_(&proc), processes_(&processes), node_(std::move(node)) {
+  Survey(const ProcFiles& proc, const ProcessTable& processes, std::string node, const Devices& devices)
+      : proc_(&proc), processes_(&processes), devices_(&devices), node_(std::move(node)) {
     for (const auto& [pid, process] : processes) {
       children_.emplace(processes.contains(process.parent) ? process.parent : 0, &process);
     }
@@ -136,7 +152,10 @@ class Survey {
     if (place.step < 0) return visit_script(task, place);
     if (Rank* rank = add_rank(task, place, variables)) {
       rank->rank = variables.number("SLURM_PROCID").value_or(kUnknownRank);
+      rank->local_rank = variables.number("SLURM_LOCALID").value_or(kUnknownRank);
       rank->cpus_at_launch = cpus_at_launch(variables, task.pid);
+      rank->cpus_per_task = variables.number("SLURM_CPUS_PER_TASK").value_or(1);
+      rank->overcommits = variables.text("SLURM_OVERCOMMIT").has_value();
     }
   }
 
@@ -164,6 +183,7 @@ class Survey {
       } else if (Rank* rank = add_rank(*child, place, variables)) {
         rank->rank = number.value_or(kUnknownRank);
         rank->launcher = launcher.pid;
+        rank->is_by_hydra = launcher.name.starts_with("hydra");
         rank->local_rank = variables.number(names.local_rank).value_or(kUnknownRank);
         rank->local_size = variables.number(names.local_size).value_or(0);
         rank->shares_the_job = place.is_job_wide && variables.text(kFollowMarker) == kFollowToConfine;
@@ -218,11 +238,14 @@ class Survey {
           std::tuple(root.pid, root.name, proc_->mems_allowed(root.pid), proc_->threads(root));
     }
     if (rank.threads.empty()) return nullptr;
-    describe_threads(rank, members, rank.pid == root.pid ? variables : proc_->variables(rank.pid));
+    const Variables& own = rank.pid == root.pid ? variables : proc_->variables(rank.pid);
+    describe_threads(rank, members);
+    rank.thread_binder = thread_binder_in(own);
+    describe_gpus(rank, members, own);
     return &ranks_.emplace_back(std::move(rank));
   }
 
-  void describe_threads(Rank& rank, const Processes& members, const Variables& variables) const {
+  void describe_threads(Rank& rank, const Processes& members) const {
     rank.cpus_allowed = rank.threads[0].cpus;
     if (any_of(rank.threads, [&](const Thread& thread) { return thread.cpus != rank.cpus_allowed; })) {
       IdSet cpus;
@@ -233,13 +256,30 @@ class Survey {
       if (member->pid == rank.pid) continue;
       for (Thread& thread : proc_->threads(*member)) rank.threads.push_back(std::move(thread));
     }
-    for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY"}) {
-      if (variables.text(name)) rank.thread_binder = name;
+  }
+
+  void describe_gpus(Rank& rank, const Processes& members, const Variables& variables) const {
+    IdSet open;
+    for (const ProcessEntry* member : devices_->gpus.empty() ? Processes{} : members) {
+      add_all(open, devices_->gpus_among(proc_->open_files(member->pid)));
     }
+    rank.open_gpus = format_id_list(open);
+    if (has_untrue_gpus(variables, *devices_)) {
+      // It can open no others.
+      rank.gpus = rank.gpus_at_launch = rank.open_gpus;
+      rank.has_unknown_gpus = open.size() < gpus_at_launch(variables).size();
+      rank.may_share_gpus = may_share_gpus(variables, gpus_at_launch(variables));
+      return;
+    }
+    const IdSet visible = visible_gpus(variables, *devices_);
+    rank.gpus = format_id_list(visible);
+    rank.gpus_at_launch = format_id_list(gpus_at_launch(variables));
+    rank.may_share_gpus = !visible.empty() && may_share_gpus(variables, visible);
   }
 
   const ProcFiles* proc_;
   const ProcessTable* processes_;
+  const Devices* devices_;
   std::string node_;
   std::multimap<int, const ProcessEntry*> children_;
   std::vector<Rank> ranks_;
@@ -247,8 +287,39 @@ class Survey {
 
 }  // namespace
 
-std::vector<Rank> find_ranks(const ProcFiles& proc, const ProcessTable& processes, const std::string& node) {
-  return Survey(proc, processes, node).ranks();
+std::vector<Rank> find_ranks(const ProcFiles& proc, const ProcessTable& processes, const std::string& node,
+                             const Devices& devices) {
+  return Survey(proc, processes, node, devices).ranks();
+}
+
+std::pair<int, IdSet> team_among(const std::vector<const Thread*>& threads, const Rank& rank) {
+  std::pair<int, IdSet> team;
+  for (const Thread& thread : rank.threads) {
+    if (!contains(threads, &thread)) continue;
+    ++team.first;
+    add_all(team.second, parse_id_list(thread.cpus));
+  }
+  return team;
+}
+
+std::vector<const Thread*> crowded_threads(const std::vector<Rank>& ranks) {
+  std::map<std::string, std::vector<const Thread*>> by_list;
+  for (const Rank& rank : ranks) {
+    for (const Thread& thread : rank.threads) {
+      if (thread.busy && thread.ticks >= kSomeWork) by_list[thread.cpus].push_back(&thread);
+    }
+  }
+  std::map<IdSet, std::vector<const Thread*>> by_mask;
+  for (auto& [list, threads] : by_list) by_mask[parse_id_list(list)] = std::move(threads);
+  std::set<const Thread*> crowded;
+  for (const auto& [cpus, unused] : by_mask) {
+    std::vector<const Thread*> inside;
+    for (const auto& [other, threads] : by_mask) {
+      if (is_within(other, cpus)) inside.insert(inside.end(), threads.begin(), threads.end());
+    }
+    if (inside.size() > cpus.size()) crowded.insert(inside.begin(), inside.end());
+  }
+  return {crowded.begin(), crowded.end()};
 }
 
 }  // namespace steplace

@@ -4,6 +4,7 @@
 // The journal leaves out a field that has its default, so names and defaults are both part of its format.
 
 #include "common/base/json.hpp"
+#include "common/core/queue/gpus.hpp"
 #include "common/core/queue/state.hpp"
 
 namespace steplace {
@@ -31,6 +32,7 @@ template <> inline constexpr auto kSchema<Node> = std::tuple{
     Field{"sockets", &Node::sockets},
     Field{"threads_per_core", &Node::threads_per_core},
     Field{"resources", &Node::resources},
+    Field{"gpus", &Node::gpus},
     Field{"lost", &Node::lost}};
 
 template <> inline constexpr auto kSchema<Allocation> = std::tuple{
@@ -58,6 +60,9 @@ template <> inline constexpr auto kSchema<Demand> = std::tuple{
     Field{"gres_per_task", &Demand::gres_per_task},
     Field{"all_cpus", &Demand::all_cpus},
     Field{"all_gres", &Demand::all_gres},
+    Field{"inherits_gpus", &Demand::inherits_gpus},
+    Field{"inherits_gpus_per_node", &Demand::inherits_gpus_per_node},
+    Field{"lets_us_choose_gpus", &Demand::lets_us_choose_gpus},
     Field{"overlap", &Demand::overlap},
     Field{"forced", &Demand::forced}};
 
@@ -121,6 +126,7 @@ template <> inline constexpr auto kSchema<Progress> = std::tuple{
     Field{"replay", &Progress::replay},
     Field{"displaced", &Progress::displaced},
     Field{"crowds_in", &Progress::crowds_in},
+    Field{"has_chosen_gpus", &Progress::has_chosen_gpus},
     Field{"paused", &Progress::paused},
     Field{"first_at", &Progress::nodes_granted_when_first},
     Field{"eldest_at", &Progress::nodes_granted_when_eldest},
@@ -137,6 +143,16 @@ template <> inline constexpr auto kSchema<Step> = std::tuple{
     Field{"ticket", &Step::ticket},
     Field{"request", &Step::request},
     Field{"progress", &Step::progress}};
+
+template <> inline constexpr auto kSchema<GpuCount> = std::tuple{
+    Field{"count", &GpuCount::count},
+    Field{"among", &GpuCount::among}};
+
+template <> inline constexpr auto kSchema<GpuShare> = std::tuple{
+    Field{"nodes", &GpuShare::nodes},
+    Field{"wanted", &GpuShare::wanted},
+    Field{"lender", &GpuShare::lender},
+    Field{"users", &GpuShare::users}};
 
 template <> inline constexpr auto kSchema<NamedRun> = std::tuple{
     Field{"node", &NamedRun::node},

@@ -142,7 +142,9 @@ template <> inline constexpr auto kSchema<Queued> = std::tuple{
 template <> inline constexpr auto kSchema<Grant> = std::tuple{
     Field{"step", &Grant::step},
     Field{"map", &Grant::map},
-    Field{"job_opted_in", &Grant::job_opted_in}};
+    Field{"job_opted_in", &Grant::job_opted_in},
+    Field{"jobs_gpus", &Grant::jobs_gpus},
+    Field{"most_gpus", &Grant::most_gpus}};
 
 template <> inline constexpr auto kSchema<Preview> = std::tuple{
     Field{"lines", &Preview::lines}};
@@ -166,6 +168,8 @@ template <> inline constexpr auto kSchema<Launch> = std::tuple{
     Field{"variables", &Launch::variables},
     Field{"claim", &Launch::claim},
     Field{"map_lines", &Launch::map_lines},
+    Field{"job_has_gpus", &Launch::job_has_gpus},
+    Field{"gpu_shares", &Launch::gpu_shares},
     Field{"notice", &Launch::notice}};
 
 template <> inline constexpr auto kSchema<Conflict> = std::tuple{

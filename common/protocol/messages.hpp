@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/core/queue/gpus.hpp"
 #include "common/core/queue/sharing_claim.hpp"
 #include "common/core/queue/step.hpp"
 #include "common/core/request/options.hpp"
@@ -123,6 +124,10 @@ struct Grant {
   NamedMap map;
   /// See `State::opted_in`.
   bool job_opted_in = false;
+  /// If we choose its GPUs: how many the job has on each of its nodes at least, and the most that it takes of
+  /// one.
+  Gres jobs_gpus;
+  int most_gpus = 0;
 };
 
 struct Preview {
@@ -158,6 +163,9 @@ struct Launch {
   std::map<std::string, std::string> variables;
   SharingClaim claim;
   std::vector<std::string> map_lines;
+  bool job_has_gpus = false;
+  /// Empty unless we choose its GPUs.
+  std::vector<GpuShare> gpu_shares;
   /// For the user.
   std::optional<std::string> notice;
 };

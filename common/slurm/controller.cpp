@@ -40,6 +40,7 @@ Job describe(const slurm_job_info_t& info) {
   job.pending = state == JOB_PENDING;
   job.requeueable = info.batch_flag != 0 && info.requeue != 0;
   job.nodes = text_of(info.nodes);
+  job.has_gpus = text_of(info.gres_total).contains("gpu");
   return job;
 }
 
@@ -134,7 +135,9 @@ void add_job_limits(std::vector<Node>& nodes, const slurm_job_info_t& job) {
       node.resources.memory_mb =
           (job.pn_min_memory & MEM_PER_CPU) != 0 ? memory * node.resources.cpus : memory;
     }
-    if (at < job.gres_detail_cnt) node.resources.gres = parse_gres(text_of(job.gres_detail_str[at]));
+    if (at >= job.gres_detail_cnt) continue;
+    node.resources.gres = parse_gres(text_of(job.gres_detail_str[at]));
+    node.gpus = parse_gpu_indexes(text_of(job.gres_detail_str[at]));
   }
 }
 
@@ -155,6 +158,16 @@ LiveStep describe(const job_step_info_t& info) {
   step.demand.gres_per_node = parse_gres(text_of(info.tres_per_node));
   step.demand.gres_per_task = parse_gres(text_of(info.tres_per_task));
   const auto words = split(text_of(info.submit_line), " ");
+  for (const auto& [name, total] : parse_gres(text_of(info.tres_per_step))) {
+    std::int64_t& per_node = step.demand.gres_per_node[name];
+    per_node = std::max(per_node, total / std::max(1, length(step.nodes)));
+  }
+  // The controller gives the job's GRES to a step that names none.
+  step.demand.inherits_gpus =
+      gpus_in(step.demand.gres_per_node) > 0 && step.demand.gres_per_task.empty() &&
+      !any_of(words, [](const std::string& word) {
+        return word.starts_with("--gres") || word.starts_with("--gpus") || word.starts_with("-G");
+      });
   step.is_external = words.empty() && info.num_cpus == 0;
   step.demand.overlap = step.is_external || contains(words, "--overlap");
   step.persistent = starts_persistent_daemons(words);

@@ -26,6 +26,7 @@ struct Job {
   bool suspended = false;
   bool pending = false;
   bool requeueable = false;
+  bool has_gpus = false;
   std::string nodes;
 };
 

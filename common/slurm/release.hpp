@@ -48,6 +48,12 @@ inline constexpr bool kInheritedTasksMeanLeastNodes =
 /// Whether --ntasks-per-node gives further ranks to the "*" of a --multi-prog file.
 inline constexpr bool kCountsRestOfPrograms = STEPLACE_SLURM_SINCE(23, 2);
 
+/// Whether --gpu-bind and its like hold for a task that is its step's only one on the node.
+inline constexpr bool kBindsLoneTaskToGpus = STEPLACE_SLURM_SINCE(25, 11);
+
+/// Whether a binding is to "gres/gpu" rather than "gpu".
+inline constexpr bool kNamesGpusAsTres = STEPLACE_SLURM_SINCE(23, 11);
+
 /// Whether srun raises the least node count to that of -w.
 inline constexpr bool kListRaisesLeastNodes = !STEPLACE_SLURM_SINCE(23, 2);
 

@@ -1,12 +1,36 @@
 #include "common/slurm/site.hpp"
 
+#include <map>
 #include <string_view>
 
 #include "common/base/file.hpp"
 #include "common/base/format.hpp"
+#include "common/base/lists.hpp"
+#include "common/base/text.hpp"
+#include "common/host_list/host_list.hpp"
 #include "common/slurm/release.hpp"
 
 namespace steplace::site {
+
+namespace {
+
+using Line = std::map<std::string, std::string>;
+
+/// Of a file beside slurm.conf, with the keys in lower case.
+std::vector<Line> lines_of(const std::string& name) {
+  std::vector<Line> lines;
+  for (const auto& text : split(read_file(parent_of(slurm_conf_path()) + "/" + name).value_or(""), "\n")) {
+    Line& line = lines.emplace_back();
+    for (const auto& word : split(text.substr(0, text.find('#')), " \t\r")) {
+      if (const auto equals = word.find('='); equals != std::string::npos) {
+        line[lower(word.substr(0, equals))] = word.substr(equals + 1);
+      }
+    }
+  }
+  return lines;
+}
+
+}  // namespace
 
 void read_slurm_conf() {
   slurm_init(nullptr);
@@ -51,6 +75,23 @@ std::string default_binding() {
   if (has(CPU_BIND_TO_CORES)) return "cores";
   if (has(CPU_BIND_TO_SOCKETS)) return "sockets";
   return has(CPU_BIND_TO_LDOMS) ? "ldoms" : "";
+}
+
+bool constrains_devices() {
+  if (slurm_conf.task_plugin == nullptr || !std::string_view(slurm_conf.task_plugin).contains("cgroup"))
+    return false;
+  return any_of(lines_of("cgroup.conf"),
+                [](Line line) { return parse_switch(line["constraindevices"]).value_or(false); });
+}
+
+std::vector<std::string> gpu_files(const std::string& node) {
+  std::vector<std::string> files;
+  for (Line& line : lines_of("gres.conf")) {
+    if (lower(line["name"]) != "gpu") continue;
+    if (line.contains("nodename") && !contains(expand_hosts(line["nodename"]), node)) continue;
+    for (auto& file : expand_hosts(line["file"])) files.push_back(std::move(file));
+  }
+  return files;
 }
 
 std::optional<std::pair<int, int>> srun_ports() {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace steplace::site {
 
@@ -25,6 +26,11 @@ bool binds_tasks();
 /// What it binds to when the user does not say: "threads", "cores", "sockets", "ldoms", or empty to decide by
 /// itself.
 std::string default_binding();
+
+/// Whether a task can open only its own GPUs, which are then numbered from 0.
+bool constrains_devices();
+/// The device files that gres.conf gives for the GPUs of `node`, in the order of Slurm's indexes.
+std::vector<std::string> gpu_files(const std::string& node);
 
 /// SrunPortRange, with both ends.
 std::optional<std::pair<int, int>> srun_ports();

@@ -21,6 +21,7 @@ Request unplaced_request(const State& state, const StepSubmission& step) {
   request.owner = step.owner;
   request.owner.signed_in = true;
   request.ancestors = state.with_ancestors(step.enclosing);
+  if (!state.allocation.has_gpus()) request.demand.lets_us_choose_gpus = false;
   return request;
 }
 
@@ -146,7 +147,7 @@ Ticket admit_granted(Changes& changes, const StepSubmission& step, const NamedMa
       !any_of(ranks, [&](const Run& run) { return occupancy.rival(entered, run.node) != nullptr; });
   // Otherwise it has lost its grant meanwhile, and will start over once it is created.
   if (entered.waits() && is_free && !entered.progress.displaced) {
-    grant(changes, entered, ranks, occupancy.crowds_in(entered, ranks));
+    grant(changes, entered, ranks, occupancy.sharing_on(entered, ranks));
   }
   if (entered.waits() && !entered.progress.displaced && !entered.progress.paused) lapse(changes, entered);
   if (entered.progress.phase == Phase::granted) claim(changes, entered);

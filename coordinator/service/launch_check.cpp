@@ -85,6 +85,13 @@ answer::Launch launch_of(const State& state, const Step& step, bool with_map) {
     std::sort(nodes.begin(), nodes.end());
     launch.variables["SLURM_NODELIST"] = allocation.host_list(nodes);
   }
+  launch.job_has_gpus = allocation.has_gpus();
+  // An mpirun's daemons have --overlap, and their ranks must keep to the GPUs of the step around them.
+  const Demand& demand = step.request.demand;
+  const bool borrows_gpus = demand.lets_us_choose_gpus && demand.overlap &&
+                            (demand.all_gres || demand.inherits_gpus) && !step.request.ancestors.empty();
+  if (step.progress.has_chosen_gpus || borrows_gpus)
+    launch.gpu_shares = NodeOccupancy(state, 0).gpu_shares(step);
   if (with_map) launch.map_lines = describe(step.progress.map, allocation);
   return launch;
 }

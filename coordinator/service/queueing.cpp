@@ -3,6 +3,7 @@
 #include "coordinator/service/service.hpp"
 
 #include "common/base/error.hpp"
+#include "common/core/placement/amounts.hpp"
 #include "common/core/queue/explain.hpp"
 #include "common/core/queue/life_cycle.hpp"
 #include "common/ledger/journal.hpp"
@@ -20,6 +21,23 @@ NamedMap map_in_other_job(const std::string& state_dir, const Model& model, cons
   }
   fail("{0}: no step '{1}' of job {2} has run; 'steplace status --all {2}' lists its steps", option,
        model.link.name, job);
+}
+
+answer::Grant grant_of(const State& state, const Step& step) {
+  answer::Grant grant{step, with_names(step.progress.map, state.allocation), state.opted_in};
+  if (!step.progress.has_chosen_gpus) return grant;
+  grant.jobs_gpus = state.allocation.nodes[step.progress.map.at(0).node].resources.gres;
+  for (const NodeIndex node : nodes_of(step.progress.map)) {
+    Gres here = state.allocation.nodes[node].resources.gres;
+    for (auto& [name, count] : grant.jobs_gpus) count = std::min(count, here[name]);
+  }
+  std::erase_if(grant.jobs_gpus, [](const auto& entry) { return !is_gpu(entry.first) || entry.second == 0; });
+  for (const auto& wanted : wanted_gpus(state.allocation, step)) {
+    int count = 0;
+    for (const GpuCount& some : wanted) count += some.count;
+    grant.most_gpus = std::max(grant.most_gpus, count);
+  }
+  return grant;
 }
 
 }  // namespace
@@ -104,7 +122,7 @@ void QueueService::answer_waiter(const ClientPtr& client) {
   if (step == nullptr) return;
   sruns_.excuse(step->ticket);
   if (step->waits()) return client->send(answer::Queued{step->progress.arrived});
-  client->send(answer::Grant{*step, with_names(step->progress.map, state().allocation), state().opted_in});
+  client->send(grant_of(state(), *step));
 }
 
 answer::Explanation QueueService::explanation_for(const Client& client) const {

@@ -110,13 +110,14 @@ keep_file() {
   kept=/proc/$$/fd/$descriptor
 }
 
-# run_real_program WORDS...: the stand-in's folder leaves PATH for good, as Hydra looks there for the folder of its proxy.
-run_real_program() {
-  local program=${STEPLACE_LAUNCHER:-${0##*/}} folders=$PATH:
+# Sets `program`. The stand-in's folder leaves PATH for good, as Hydra looks there for the folder of its proxy.
+find_real_program() {
+  local folders=$PATH:
+  program=${STEPLACE_LAUNCHER:-${0##*/}}
   unset STEPLACE_LAUNCHER
   folders=${folders//"${0%/*}:"/}
   PATH=${folders%:}
-  type -P "$program" >/dev/null && exec "$program" "$@"
+  type -P "$program" >/dev/null && return
   echo "steplace: cannot run $program: there is no such program; check its name and PATH" >&2
   exit 127
 }

@@ -13,6 +13,7 @@
 #include "common/slurm/release.hpp"
 #include "spank/node/local_records.hpp"
 #include "spank/node/step_facts.hpp"
+#include "spank/node/step_gpus.hpp"
 #include "spank/node/step_lines.hpp"
 
 namespace steplace {
@@ -31,6 +32,7 @@ void if_possible(const Work& work) {
 Neighbours neighbours_of(const std::vector<TaskRecord>& tasks, const TaskSetup& setup) {
   Neighbours neighbours;
   for (const TaskRecord& task : tasks) {
+    if (task.step != setup.step && !is_alive(task)) continue;
     auto& masks = task.set_apart ? neighbours.set_apart : neighbours.bound_by_slurm;
     (contains(setup.ancestors, task.step) ? neighbours.ancestors : masks)
         .push_back(parse_id_list(task.cpus_allowed));
@@ -45,17 +47,27 @@ void bind_to(const IdSet& cpus) {
   }
 }
 
-/// `others` is nothing if this node cannot keep records.
-IdSet choose_cpus(spank_t spank, const TaskSetup& setup, const Topology& machine,
-                  const std::optional<std::vector<TaskRecord>>& others) {
-  const Topology job = cpus_of_cores(machine, parse_id_list(cores_of(spank, S_JOB_ALLOC_CORES)));
+Topology job_cpus(spank_t spank, const Topology& machine) {
+  Topology job = cpus_of_cores(machine, parse_id_list(cores_of(spank, S_JOB_ALLOC_CORES)));
   if (job.empty()) {
     fail("Slurm does not say which cores the job has here; give --cpu-bind=none to run unbound");
   }
+  return job;
+}
+
+IdSet free_cpus(const Topology& job, const Neighbours& neighbours) {
+  IdSet cpus = ids_of(job);
+  for (const auto* masks : {&neighbours.set_apart, &neighbours.bound_by_slurm}) {
+    for (const IdSet& mask : *masks) cpus = mask.size() < job.size() ? without(cpus, mask) : cpus;
+  }
+  return cpus;
+}
+
+IdSet choose_cpus(spank_t spank, const TaskSetup& setup, const Topology& job, Neighbours neighbours,
+                  bool has_records) {
   if (setup.binder == Binder::apart) {
-    Neighbours neighbours = others ? neighbours_of(*others, setup) : Neighbours{};
-    // The step's own tasks, at least, come to the same choices in turn.
-    for (int earlier = others ? 0 : item<int>(spank, S_TASK_ID); earlier > 0; --earlier) {
+    // Without records, the step's own tasks at least come to the same choices in turn.
+    for (int earlier = has_records ? 0 : item<int>(spank, S_TASK_ID); earlier > 0; --earlier) {
       neighbours.set_apart.push_back(choose_apart(job, setup.shape, neighbours));
     }
     return choose_apart(job, setup.shape, neighbours);
@@ -71,17 +83,20 @@ void print(const TaskRecord& task, const TaskSetup& setup, const std::string& no
   const auto parts = [&](int Cpu::* part) { return format_id_list(parts_of(topology, cpus, part)); };
   const std::string line = formatted(
       "steplace: step {} rank {} on {}: Cpus_allowed {} (cores {}, sockets {}, NUMA nodes {}), Mems_allowed "
-      "{}\n",
+      "{}{}\n",
       full_id(setup.job, task.step), task.rank, node, task.cpus_allowed, parts(&Cpu::core),
-      parts(&Cpu::socket), parts(&Cpu::numa), task.mems_allowed);
+      parts(&Cpu::socket), parts(&Cpu::numa), task.mems_allowed,
+      task.gpus.empty() ? "" : ", GPUs " + task.gpus);
   dprintf(fileno(stderr), "%s", line.c_str());
 }
 
-void add_to_ledger(const TaskRecord& task, const NodeRecords& records, const LocalRecords& local) {
+void add_to_ledger(const TaskRecord& task, const NodeRecords& records, const LocalRecords& local,
+                   bool job_has_gpus) {
   const auto lines = add_task_line(task_line(task));
   // The node's first lines bring its topology along.
   if (lines && append_to_file(records.tasks_path(), *lines) == Appended::at_the_start) {
     if_possible([&] { records.keep(local.topology()); });
+    if (job_has_gpus) if_possible([&] { records.keep(local.devices()); });
   }
 }
 
@@ -94,22 +109,33 @@ void bind_and_record(spank_t spank, const TaskSetup& setup) {
       setup.binder != Binder::slurm && (setup.binder_node.empty() || setup.binder_node == node);
   const Topology machine = binds || setup.print_bindings ? local.topology() : Topology{};
 
-  TaskRecord task;
-  {
-    std::optional<LocalRecords::Turn> turn;
+  const Topology job = binds ? job_cpus(spank, machine) : Topology{};
+  StepGpus gpus(spank, setup, local);
+
+  std::optional<LocalRecords::Turn> turn;
+  Neighbours neighbours;
+  for (;; gpus.pause()) {
     if_possible([&] { turn.emplace(local); });
-    if (binds)
-      bind_to(choose_cpus(spank, setup, machine,
-                          turn ? std::optional(turn->neighbours(setup.step)) : std::nullopt));
-    task = record_of_this_process();
-    task.step = setup.step;
-    task.rank = static_cast<int>(item<std::uint32_t>(spank, S_TASK_GLOBAL_ID));
-    task.set_apart = binds && setup.binder == Binder::apart;
-    task.no_rank = is_launcher(program_of(spank)) || step_variable(spank, kHolderMarker);
-    if (turn) if_possible([&] { turn->add(task); });
+    const auto others = turn && (binds || gpus.are_ours()) ? turn->tasks() : std::vector<TaskRecord>{};
+    if (binds) neighbours = neighbours_of(others, setup);
+    if (!gpus.are_ours() || gpus.try_to_choose(others, free_cpus(job, neighbours))) break;
+    turn.reset();
   }
+  neighbours.near_gpus = gpus.near_cpus();
+  if (binds) bind_to(choose_cpus(spank, setup, job, neighbours, turn.has_value()));
+
+  TaskRecord task = record_of_this_process();
+  task.step = setup.step;
+  task.rank = static_cast<int>(item<std::uint32_t>(spank, S_TASK_GLOBAL_ID));
+  task.set_apart = binds && setup.binder == Binder::apart;
+  task.no_rank = is_launcher(program_of(spank)) || step_variable(spank, kHolderMarker);
+  gpus.give_to(task);
+  if (turn) if_possible([&] { turn->add(task); });
+  turn.reset();
+
   if (item<int>(spank, S_TASK_ID) == 0) task.job_cores = cores_of(spank, S_JOB_ALLOC_CORES);
-  if (setup.ledger_folder) add_to_ledger(task, NodeRecords(*setup.ledger_folder, node), local);
+  if (setup.ledger_folder)
+    add_to_ledger(task, NodeRecords(*setup.ledger_folder, node), local, setup.job_has_gpus);
   spank_setenv(spank, kLaunchMarker, formatted("{}:{}", task.pid, task.cpus_allowed).c_str(), 1);
   if (setup.print_bindings && !task.no_rank) print(task, setup, node, machine);
 }

@@ -18,6 +18,7 @@
 #include "common/core/request/options.hpp"
 #include "common/ledger/layout.hpp"
 #include "spank/installation.hpp"
+#include "spank/node/local_records.hpp"
 #include "spank/node/step_facts.hpp"
 #include "spank/option_intake.hpp"
 
@@ -117,10 +118,12 @@ void arrange_following(spank_t spank, const std::optional<TaskSetup>& setup, con
   if (!run.empty() && head == 0) return;
 
   const auto job = item<std::uint32_t>(spank, S_JOB_ID);
+  const bool has_gpus = setup ? setup->job_has_gpus : step_variable(spank, "SLURM_GPUS_ON_NODE").has_value();
   const bool is_job_wide = is_script(spank) || head != 0 || is_launch_daemon(program_of(spank));
   start_follower(spank, {job, head, node_of(spank), cores_of(spank, S_JOB_ALLOC_CORES),
                          cores_of(spank, is_job_wide ? S_JOB_ALLOC_CORES : S_STEP_ALLOC_CORES), confine,
-                         setup ? setup->ledger_folder : own_ledger_folder(spank, settings, job), !setup});
+                         setup ? setup->ledger_folder : own_ledger_folder(spank, settings, job), !setup,
+                         has_gpus ? LocalRecords(job, node_of(spank)).devices() : Devices{}});
 }
 
 }  // namespace steplace

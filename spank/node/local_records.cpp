@@ -7,6 +7,7 @@
 #include "common/base/own_folder.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
+#include "common/slurm/site.hpp"
 
 namespace steplace {
 namespace {
@@ -14,31 +15,43 @@ namespace {
 /// The lines of tasks that have ended are dropped each time that the file grows past a multiple of this.
 constexpr std::int64_t kTidyingSize = 16384;
 
-/// Nothing if it has ended, unless it is of `step`.
-std::optional<TaskRecord> task_in(std::string_view line, int step) {
-  auto task = parse_task_line(line.substr(std::min(line.find('{'), line.size())));
-  return task && (task->step == step || life_of({"", task->pid, task->started}) != Life::gone) ? task
-                                                                                               : std::nullopt;
+std::optional<TaskRecord> task_in(std::string_view line) {
+  return parse_task_line(line.substr(std::min(line.find('{'), line.size())));
 }
 
 }  // namespace
 
+bool is_alive(const TaskRecord& task) {
+  return life_of({"", task.pid, task.started}) != Life::gone;
+}
+
 LocalRecords::LocalRecords(std::uint32_t job, const std::string& node)
-    : folder_(own_folder(formatted("/dev/shm/steplace-{}", geteuid()), true)),
+    : node_(node),
+      folder_(own_folder(formatted("/dev/shm/steplace-{}", geteuid()), true)),
       key_(formatted("{} {} ", job, node)) {}
 
-Topology LocalRecords::topology() const {
-  const std::string path = folder_ + "/topology";
-  const std::string text = read_file(path).value_or("");
-  if (auto kept = text.starts_with(key_) ? parse_topology(text.substr(key_.size())) : std::nullopt)
-    return *kept;
-  Topology topology = discover_topology();
+std::string LocalRecords::kept(const std::string& name, const std::function<std::string()>& discover) const {
+  const std::string path = formatted("{}/{}", folder_, name);
+  std::string text = read_file(path).value_or("");
+  if (text.starts_with(key_)) return text.substr(key_.size());
+  text = discover();
   try {
-    replace_file(path, key_ + topology_line(topology));
+    replace_file(path, key_ + text);
   } catch (const Error&) {
-    return topology;  // The next task reads the machine again.
+    return text;  // The next task reads the machine again.
   }
-  return topology;
+  return text;
+}
+
+Topology LocalRecords::topology() const {
+  const auto topology = parse_topology(kept("topology", [] { return topology_line(discover_topology()); }));
+  return topology ? *topology : discover_topology();
+}
+
+Devices LocalRecords::devices() const {
+  const auto discover = [&] { return discover_devices(site::gpu_files(node_), site::constrains_devices()); };
+  const auto devices = parse_devices(kept("devices", [&] { return devices_line(discover()); }));
+  return devices ? *devices : discover();
 }
 
 LocalRecords::Turn::Turn(const LocalRecords& records)
@@ -46,11 +59,11 @@ LocalRecords::Turn::Turn(const LocalRecords& records)
       file_(File::open(records.folder_ + "/tasks", O_RDWR | O_APPEND | O_CREAT)),
       lock_(file_) {}
 
-std::vector<TaskRecord> LocalRecords::Turn::neighbours(int step) const {
+std::vector<TaskRecord> LocalRecords::Turn::tasks() const {
   const std::string text = file_.read_at(0, file_.size());
   std::vector<TaskRecord> tasks;
   for (const auto line : whole_lines(text)) {
-    if (auto task = line.starts_with(records_->key_) ? task_in(line, step) : std::nullopt)
+    if (auto task = line.starts_with(records_->key_) ? task_in(line) : std::nullopt)
       tasks.push_back(std::move(*task));
   }
   return tasks;
@@ -62,7 +75,9 @@ void LocalRecords::Turn::add(const TaskRecord& task) const {
   if (size / kTidyingSize != (size + std::ssize(lines)) / kTidyingSize) {
     const std::string text = file_.read_at(0, size);
     for (const auto line : whole_lines(text)) {
-      if (task_in(line, line.starts_with(records_->key_) ? task.step : -1)) lines.append(line).append("\n");
+      const auto other = task_in(line);
+      const bool is_of_step = other && other->step == task.step && line.starts_with(records_->key_);
+      if (is_of_step || (other && is_alive(*other))) lines.append(line).append("\n");
     }
     if (ftruncate(file_.descriptor(), 0) != 0) fail("cannot write {}: {}", file_.path(), errno_text());
   }

@@ -5,6 +5,7 @@
 // user's jobs.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,12 +15,15 @@
 
 namespace steplace {
 
+bool is_alive(const TaskRecord& task);
+
 class LocalRecords {
  public:
   LocalRecords(std::uint32_t job, const std::string& node);
 
   /// Reading a large machine takes a while, so it is done once for each job.
   [[nodiscard]] Topology topology() const;
+  [[nodiscard]] Devices devices() const;
 
   /// Until it is destroyed, no other task reads or adds a record. So tasks that choose their CPUs do so one
   /// at a time, each seeing those before.
@@ -28,8 +32,8 @@ class LocalRecords {
     /// It fails if /dev/shm is missing or read-only.
     explicit Turn(const LocalRecords& records);
 
-    /// The job's tasks on this node that are still there, and all of `step`'s.
-    [[nodiscard]] std::vector<TaskRecord> neighbours(int step) const;
+    /// The job's tasks on this node, and some that have ended.
+    [[nodiscard]] std::vector<TaskRecord> tasks() const;
     void add(const TaskRecord& task) const;
 
    private:
@@ -39,6 +43,10 @@ class LocalRecords {
   };
 
  private:
+  /// The text of a file that `discover` makes once for each job.
+  [[nodiscard]] std::string kept(const std::string& name, const std::function<std::string()>& discover) const;
+
+  std::string node_;
   std::string folder_;
   /// Each line starts with it.
   std::string key_;

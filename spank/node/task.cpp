@@ -2,9 +2,11 @@
 
 #include <sys/prctl.h>
 
+#include "common/core/markers.hpp"
 #include "spank/node/bindings.hpp"
 #include "spank/node/following.hpp"
 #include "spank/node/gate.hpp"
+#include "spank/node/step_gpus.hpp"
 #include "spank/node/step_lines.hpp"
 #include "spank/task_setup.hpp"
 
@@ -12,6 +14,7 @@ namespace steplace {
 
 void prepare_tasks(spank_t spank) {
   if (!step_variable(spank, kSetupVariable)) return;
+  note_step_gpus(spank);
   make_room_for_lines(static_cast<int>(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)));
 }
 
@@ -20,6 +23,8 @@ void prepare_task(spank_t spank, const Settings& settings) {
   // mount.
   prctl(PR_SET_NAME, "steplace");
   stop_if_turned_away(spank);
+  // It may have come down from an outer step, even of another job.
+  spank_unsetenv(spank, kOfferedGpusMarker);
 
   const auto text = step_variable(spank, kSetupVariable);
   if (!text) return arrange_following(spank, std::nullopt, settings);

@@ -3,6 +3,7 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
+#include "common/core/placement/amounts.hpp"
 #include "common/core/request/compose.hpp"
 #include "common/core/request/task_count.hpp"
 #include "common/host_list/host_list.hpp"
@@ -52,8 +53,13 @@ class Planner {
     plan_nodes();
     plan_distribution();
     if (plan_.overlaps) plan_.before_creation.push_back({OptionChange::Kind::set_flag, "overlap"});
-    if (plan_.overlaps && has_gpus_to_share_out()) plan_gpus_by_node();
+    if (asks_for_all_gpus_) {
+      ask_for_all_gpus();
+    } else if (plan_.overlaps && has_gpus_to_share_out()) {
+      plan_gpus_by_node();
+    }
     plan_cpus();
+    plan_tres_per_task();
     plan_variables();
     return std::move(plan_);
   }
@@ -106,7 +112,7 @@ class Planner {
   /// Whether srun comes to the grant's task count by itself, once it has the nodes.
   [[nodiscard]] bool srun_keeps_task_count() const {
     // srun is past its check for this, and a step with more nodes than tasks crashes the controller of 22.05.
-    if (facts_.tasks < nodes_) return false;
+    if (facts_.tasks < nodes_ || asks_for_all_gpus_) return false;
     // It may yet count again, over the number that it has from the file.
     if (flags_.programs) return false;
     if (flags_.tasks > 0) return flags_.tasks == tasks_;
@@ -162,10 +168,10 @@ class Planner {
 
   void plan_gpus_by_node() {
     const int gpus = flags_.gpus;
-    const std::string& total = facts_.gpus;
-    const bool is_by_node = facts_.has_gpus_per_node;
-    if (gpus == 0 ||
-        (is_by_node ? gpus >= std::int64_t{flags_.gpus_per_node} * nodes_ : facts_.has_gpus_per_task))
+    const std::string total = facts_.option("gpus");
+    const bool is_by_node = facts_.options.contains("gpus-per-node");
+    if (gpus == 0 || (is_by_node ? gpus >= std::int64_t{flags_.gpus_per_node} * nodes_
+                                 : facts_.options.contains("gpus-per-task")))
       return;
     plan_.before_creation.push_back(reset("gpus"));
     if (release::kExportsGpuOptions) plan_.setup.variables_to_set["SLURM_GPUS"] = total;
@@ -181,12 +187,71 @@ class Planner {
     if (release::kExportsGpuOptions) plan_.setup.variables_to_unset.emplace_back("SLURM_GPUS_PER_NODE");
   }
 
+  [[nodiscard]] std::string gpu_bind() const {
+    if (facts_.options.contains("gpu-bind")) return facts_.option("gpu-bind");
+    for (const auto& item : split(facts_.option("tres-bind"), "+")) {
+      if (item.starts_with("gres/gpu:")) return item.substr(item.find(':') + 1);
+    }
+    const Demand& demand = request_.demand;
+    if (demand.tasks_per_gpu > 0) return formatted("single:{}", demand.tasks_per_gpu);
+    return gpus_in(demand.gres_per_task) > 0 ? formatted("per_task:{}", gpus_in(demand.gres_per_task)) : "";
+  }
+
+  /// A cgroup may hold the step to the GPUs that Slurm gives it, and the node half must be able to choose
+  /// any.
+  void ask_for_all_gpus() {
+    auto& changes = plan_.before_creation;
+    for (const auto& [name, variable] : kGpuOptions) {
+      changes.push_back(reset(name));
+      if (release::kExportsGpuOptions && variable != nullptr && facts_.options.contains(name))
+        plan_.setup.variables_to_set[variable] = facts_.option(name);
+    }
+    const auto names_a_gpu = [](const std::string& item) { return gpus_in(parse_gres(item)) > 0; };
+    std::erase_if(tres_per_task_, names_a_gpu);
+    auto gres = split(facts_.option("gres"), ",");
+    std::erase_if(gres,
+                  [&](const std::string& item) { return parse_gres(item).empty() || names_a_gpu(item); });
+    // srun has put "gres:" or "gres/" before each.
+    for (auto& item : gres)
+      item = item.substr(item.starts_with("gres") ? std::string_view("gres/").size() : 0);
+    // Slurm 22.05 takes a count without a type to be of one type.
+    for (const auto& [name, count] : grant_.jobs_gpus) {
+      if (name != "gpu" || grant_.jobs_gpus.size() == 1) gres.push_back(formatted("{}:{}", name, count));
+    }
+    changes.push_back(set("gres", join(gres, ",")));
+    if (const std::int64_t each = request_.demand.memory_per_gpu; each > 0) {
+      changes.push_back(set("mem", formatted("{}M", each * grant_.most_gpus)));
+    }
+    if (request_.demand.tasks_per_gpu > 0) {
+      plan_.setup.variables_to_set["SLURM_NTASKS_PER_TRES"] = std::to_string(request_.demand.tasks_per_gpu);
+    }
+    plan_.setup.gpu_bind = gpu_bind();
+  }
+
+  void plan_tres_per_task() {
+    if (tres_per_task_ == split(facts_.option("tres-per-task"), ",")) return;
+    plan_.before_creation.push_back(reset("tres-per-task"));
+    if (!tres_per_task_.empty())
+      plan_.before_creation.push_back(set("tres-per-task", join(tres_per_task_, ",")));
+  }
+
+  /// --cpus-per-gpu goes by the GPUs that we choose, not by all that Slurm gives the step.
+  [[nodiscard]] int cpus_per_task() const {
+    const int of_gpus = clamped(std::int64_t{flags_.demand.cpus_per_gpu} * grant_.most_gpus);
+    return std::max(flags_.demand.cpus_per_task, of_gpus / ((tasks_ + nodes_ - 1) / nodes_));
+  }
+
   void plan_cpus() {
     TaskSetup& setup = plan_.setup;
     setup.binder = facts_.has_node_half ? plan_.wanted_binder : Binder::slurm;
-    if (is_exact_ && (setup.binder != Binder::slurm || fills_sockets_itself())) ask_for_all_cpus();
+    if (is_exact_ && (setup.binder != Binder::slurm || fills_sockets_itself())) {
+      ask_for_all_cpus();
+    } else if (is_exact_ && asks_for_all_gpus_ && flags_.demand.cpus_per_gpu > 0) {
+      plan_.before_creation.push_back(set("cpus-per-task", std::to_string(cpus_per_task())));
+      if (!release::kCpusPerGpuIsExact) setup.variables_to_unset.emplace_back("SLURM_CPUS_PER_TASK");
+    }
     if (setup.binder == Binder::slurm) return;
-    setup.shape = {flags_.demand.cpus_per_task, flags_.demand.threads_per_core, *unit_of(flags_.cpu_bind)};
+    setup.shape = {cpus_per_task(), flags_.demand.threads_per_core, *unit_of(flags_.cpu_bind)};
     if (request_.exclusive && progress_.hub != kNobody && !is_exact_) setup.binder_node = grant_.map[0].node;
   }
 
@@ -196,11 +261,7 @@ class Planner {
     auto& changes = plan_.before_creation;
     changes.insert(changes.end(), {reset("cpus-per-task"), reset("exact")});
     // From 23.11, -c is copied here.
-    auto per_task = split(facts_.tres_per_task, ",");
-    if (std::erase_if(per_task, [](const std::string& item) { return item.starts_with("cpu"); }) > 0) {
-      changes.push_back(reset("tres-per-task"));
-      if (!per_task.empty()) changes.push_back(set("tres-per-task", join(per_task, ",")));
-    }
+    std::erase_if(tres_per_task_, [](const std::string& item) { return item.starts_with("cpu"); });
     if (!flags_.has_cpus_per_task) return;
     const std::string cpus = std::to_string(flags_.demand.cpus_per_task);
     plan_.before_launch.push_back(set("cpus-per-task", cpus));
@@ -232,6 +293,8 @@ class Planner {
   const int nodes_ = length(shares(map_));
   const int tasks_ = task_count(map_);
   const bool is_exact_ = !flags_.demand.all_cpus;
+  const bool asks_for_all_gpus_ = progress_.has_chosen_gpus && names_gpus(grant_.step);
+  std::vector<std::string> tres_per_task_ = split(facts_.option("tres-per-task"), ",");
   LaunchPlan plan_;
 };
 

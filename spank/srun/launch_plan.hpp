@@ -2,6 +2,7 @@
 
 // Turns a step's grant into srun's options and the nodes' set-up. It is a pure function.
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,6 +13,18 @@
 
 namespace steplace {
 
+/// The options that go by a step's GPUs, and the variables in which srun may tell the tasks of them.
+inline constexpr std::array<std::pair<const char*, const char*>, 9> kGpuOptions{
+    {{"gpus", "SLURM_GPUS"},
+     {"gpus-per-node", "SLURM_GPUS_PER_NODE"},
+     {"gpus-per-socket", "SLURM_GPUS_PER_SOCKET"},
+     {"gpus-per-task", "SLURM_GPUS_PER_TASK"},
+     {"ntasks-per-gpu", nullptr},
+     {"ntasks-per-tres", nullptr},
+     {"cpus-per-gpu", "SLURM_CPUS_PER_GPU"},
+     {"mem-per-gpu", "SLURM_MEM_PER_GPU"},
+     {"gpu-bind", "SLURM_GPU_BIND"}}};
+
 /// What the plan depends on besides the step's request.
 struct LaunchFacts {
   bool has_node_half = false;
@@ -19,12 +32,14 @@ struct LaunchFacts {
   bool site_binds_tasks = false;
   /// False for one of several components.
   bool is_whole_step = false;
-  /// srun's options as they stand: the task count that it has come to, --gpus and --tres-per-task.
+  /// The task count that srun has come to.
   int tasks = 0;
-  std::string gpus;
-  std::string tres_per_task;
-  bool has_gpus_per_node = false;
-  bool has_gpus_per_task = false;
+  /// Those of `kGpuOptions` that srun has, and --gres, --tres-per-task and --tres-bind.
+  std::map<std::string, std::string> options;
+
+  [[nodiscard]] std::string option(const std::string& name) const {
+    return options.contains(name) ? options.at(name) : "";
+  }
 };
 
 struct OptionChange {

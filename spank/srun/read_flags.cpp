@@ -51,20 +51,31 @@ void read_gres(SrunFlags& flags) {
   Demand& demand = flags.demand;
   const auto gres = srun::is_set("gres") ? srun::value("gres") : environment("SLURM_STEP_GRES");
   demand.gres_per_node = parse_gres(gres.value_or(""));
-  // srun drops the job's --gpus-per-node for a step that asks for none.
-  if (lower(gres.value_or("")) != "none") merge(demand.gres_per_node, gpus_of("gpus-per-node"));
+  // srun drops the job's --gpus-per-node for a step that asks for none, and the controller lets --gres beat
+  // it.
+  if (lower(gres.value_or("")) != "none" && gpus_in(demand.gres_per_node) == 0)
+    merge(demand.gres_per_node, gpus_of("gpus-per-node"));
   flags.gpus_per_node = gpus_in(demand.gres_per_node);
   merge(demand.gres_per_node, gpus_of("gpus-per-socket"));
   demand.gres_per_task = parse_gres(srun::raw_value("tres-per-task"));
   merge(demand.gres_per_task, gpus_of("gpus-per-task"));
   demand.tasks_per_gpu = std::max(srun::count("ntasks-per-gpu"), srun::count("ntasks-per-tres"));
   flags.gpus = gpus_in(gpus_of("gpus"));
-  flags.names_gres = gres || !demand.gres_per_node.empty() || !demand.gres_per_task.empty() || flags.gpus > 0;
+  flags.names_gres = gres || !demand.gres_per_node.empty() || !demand.gres_per_task.empty() ||
+                     srun::is_set("gpus") || srun::is_set("gpus-per-node");
   if (flags.gpus > 0) {
     // Each node gets one at least, and a single node gets them all.
     const bool one_node = flags.max_nodes == 1 || flags.tasks == 1;
-    merge(demand.gres_per_node, one_node ? gpus_of("gpus") : Gres{{"gpu", 1}});
+    Gres least = gpus_of("gpus");
+    if (!one_node && least.size() > 2) least = {{"gpu", 1}};
+    for (auto& [name, count] : least) count = one_node ? count : 1;
+    merge(demand.gres_per_node, least);
   }
+  demand.inherits_gpus_per_node =
+      !gres && gpus_in(gpus_of("gpus-per-node")) > 0 && typed_value("--gpus-per-node").empty();
+  const bool inherits_total = flags.gpus > 0 && !srun::is_typed('G');
+  demand.inherits_gpus = (demand.inherits_gpus_per_node || (inherits_total && flags.gpus_per_node == 0)) &&
+                         !srun::is_typed('G') && demand.gres_per_task.empty() && demand.tasks_per_gpu == 0;
   demand.all_gres = !flags.names_gres && demand.tasks_per_gpu == 0;
 }
 

@@ -1,8 +1,10 @@
 #include "spank/srun/srun_options.hpp"
 
 #include <dlfcn.h>
+#include <array>
 
 #include "common/base/error.hpp"
+#include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 #include "common/slurm/release.hpp"
 
@@ -70,8 +72,9 @@ bool is_typed(char letter) {
 
 void set(const char* name, const std::string& value) {
   set_raw(name, value.c_str());
-  // srun spells a distribution in its own way. The map that results is checked before any task starts.
-  if (std::string_view(name) != "distribution" && raw_value(name) != value) {
+  // srun spells these in its own way. The map and the GPUs that result are checked before any task starts.
+  constexpr std::array<std::string_view, 3> kRespelled{"distribution", "gres", "mem"};
+  if (!contains(kRespelled, name) && raw_value(name) != value) {
     fail("this srun changed --{}={} to {}; ask your administrator for a newer steplace", name, value,
          raw_value(name));
   }

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "common/base/error.hpp"
+#include "common/base/file.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
 #include "common/slurm/controller.hpp"
@@ -21,6 +22,17 @@ void change_options(const std::vector<OptionChange>& changes) {
   }
 }
 
+std::map<std::string, std::string> gpu_options() {
+  std::map<std::string, std::string> options{{"tres-per-task", srun::raw_value("tres-per-task")}};
+  if (const auto gres = srun::is_set("gres") ? srun::value("gres") : environment("SLURM_STEP_GRES"))
+    options["gres"] = *gres;
+  if (const auto bind = srun::value("tres-bind")) options["tres-bind"] = *bind;
+  for (const auto& [name, variable] : kGpuOptions) {
+    if (const auto value = srun::value(name)) options[name] = *value;
+  }
+  return options;
+}
+
 }  // namespace
 
 LaunchPlan steer(const StepSubmission& step, const answer::Grant& grant, const Settings& settings,
@@ -30,10 +42,7 @@ LaunchPlan steer(const StepSubmission& step, const answer::Grant& grant, const S
                                  .site_binds_tasks = site::binds_tasks(),
                                  .is_whole_step = !component.is_one_of_several(),
                                  .tasks = parse_int(srun::raw_value("ntasks")).value_or(0),
-                                 .gpus = srun::raw_value("gpus"),
-                                 .tres_per_task = srun::raw_value("tres-per-task"),
-                                 .has_gpus_per_node = srun::is_set("gpus-per-node"),
-                                 .has_gpus_per_task = srun::is_set("gpus-per-task")});
+                                 .options = gpu_options()});
   if (!settings.node_half && step.options.any())
     check_without_node_half(plan.wanted_binder, plan.is_arbitrary);
   change_options(plan.before_creation);

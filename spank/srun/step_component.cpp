@@ -99,6 +99,7 @@ StepComponent::Coordinator StepComponent::take_coordinator() {
 StepSubmission StepComponent::submission(const InheritedNodeCount& inherited) const {
   StepSubmission step{options_, read_flags(inherited), restart_->owner(), enclosing_steps(*job_)};
   step.flags.demand.forced = restart_->is_forced();
+  step.flags.demand.lets_us_choose_gpus = settings_->node_half && !component_.is_one_of_several();
   step.is_nested = marked_step(*job_).has_value();
   step.script = script_above(*job_);
   step.is_steerable = component_.can_be_steered();
@@ -227,6 +228,8 @@ Clearance StepComponent::clear(const answer::Launch& launch, const std::optional
   setup.ancestors = launch.claim.ancestors;
   setup.ledger_folder = launch.ledger_folder;
   setup.variables_to_set.insert(launch.variables.begin(), launch.variables.end());
+  setup.job_has_gpus = launch.job_has_gpus;
+  setup.gpu_shares = launch.gpu_shares;
   setup.print_bindings = options_.report_bindings;
   setup.confine = options_.confine;
   return {std::move(setup), launch.claim, launch.map_lines};

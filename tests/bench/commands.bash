@@ -7,7 +7,7 @@ has_sleepers() {
 
 # shellcheck disable=SC2016 # The tasks expand their own variables.
 measure_live_report() {
-  in_job
+  if [[ $ARGUMENT ]]; then in_job -- --gres=gpu:4; else in_job; fi
   srun --quiet --overcommit -N8 -n512 sleep 600 2>sleepers.err &
   await has_sleepers 512
   # The sandbox's nodes see each other's processes, so the loop keeps to an eighth of them.
@@ -15,13 +15,14 @@ measure_live_report() {
   read -r loop grep report map < <(median_ms 20 "srun --overlap -N8 -n8 sh loop" \
     "srun --overlap -N8 -n8 sh -c 'grep -s Cpus_allowed_list /proc/[0-9]*/status || true'" "steplace report" "steplace report --map")
   expect_equal 512 "$(steplace report --json | jq '.tasks | length')"
-  row "64 ranks a node: srun --overlap of a shell loop, and report" ms "$loop" "$report"
+  row "64 ranks a node$ARGUMENT: srun --overlap of a shell loop, and report" ms "$loop" "$report"
   row "  report --map" ms "$loop" "$map"
   row "  srun --overlap of a single grep" ms "$loop" "$grep"
 }
 
 live_report() {
   fresh_job measure_live_report "" ""
+  fresh_job measure_live_report ", 4 GPUs" "" --gpus 4
 }
 
 measure_follower() {

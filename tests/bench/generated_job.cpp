@@ -38,7 +38,7 @@ GeneratedJob::GeneratedJob(int nodes, int waiters, int ended, int widest)
   const auto run_on = [&](NodeIndex node) {
     queue_.update([&](Changes& changes) {
       const Step& step = *changes.state().find(admit_created(changes, next_step(1), nullptr));
-      grant(changes, step, {{node, kCpus}}, false);
+      grant(changes, step, {{node, kCpus}}, {});
     });
     start_granted();
   };

@@ -232,6 +232,7 @@ measure_file_operations() {
   srun --node-exclusive -n1 -w n1 true
   count_trips "  of an exclusive step, with its node's and the coordinator's" --node-exclusive -n1 -w n1
   count_trips "  of one with 128 tasks on that node" --node-exclusive --overcommit -N1 -n128 -w n1
+  figure "memory of that job's coordinator (RSS)" MB "$(awk '/^VmRSS/ {print $2 / 1000}' "/proc/$(coordinators)/status")"
 }
 
 file_operations() {

@@ -134,9 +134,6 @@ class Judge:
         if refusal is None or self.ours.tasks or not self.variant.steers:
             raise Fault("it fails, and plain srun does not")
         require(bool(re.search(r"(^|[ (])--?[a-zA-Z]", refusal[1])), "its refusal names no option")
-        if self.overlaps and self.line.has("gpus") and "cannot be shared out evenly" in refusal[1]:
-            self.rows.add(Row.SHARED)
-            return
         contradicts = self.places and self.line.value("distribution") == "arbitrary"
         require(contradicts or bool(self.plains_faults), "it is refused, though plain srun keeps to all of its limits")
         self.rows.add(Row.LIMIT)
@@ -250,7 +247,8 @@ class Judge:
         require(same_map.map == self.ours.map, f"plain srun does not take its map: {same_map}")
         is_shared_evenly = self.overlaps and self.line.has("gpus") and len(self.ours.shares) > 1
         if is_shared_evenly and any(same_map.gpus_on(node) != self.ours.gpus_on(node) for node in self.ours.shares):
-            is_even = len({self.ours.gpus_on(node) for node in self.ours.shares}) == 1
+            counts = [self.ours.gpus_on(node) for node in self.ours.shares]
+            is_even = max(counts) - min(counts) <= 1
             require(is_even or binds_gpus(self.line), "its GPUs are not shared evenly")
             self.rows.add(Row.SHARED)
             return

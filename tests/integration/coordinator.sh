@@ -14,15 +14,6 @@ launch_on() {
   on_node "$1" bash -c 'srun -J "$0" "$@" 2>"$0.err"; echo $? >"$0.status"' "$2" "${@:3}" "$TASK" "$2" hold
 }
 
-finish_far() {
-  local name
-  for name; do touch "$name.go"; done
-  for name; do
-    await test -s "$name.status"
-    expect_equal "$name 0" "$name $(<"$name.status")"
-  done
-}
-
 has_coordinator_other_than() {
   [[ $(coordinators) =~ ^[0-9]+$ && $(coordinators) != "$1" ]]
 }

@@ -65,7 +65,7 @@ test_readme_shows_true_output() {
 
 # tests/install/from-clone runs the README's lines for installing, and sandbox.sh its demo.
 test_readme_commands_run() {
-  in_job -N4 --cpus 8
+  in_job -N4 --cpus 8 --gpus 1 -- --gres=gpu:1
   write_programs
   srun -J stage --track-steps -N2 -n2 true
   sed -n '/^| You want/,/^$/p' "$README" | grep -oE '`[a-z]+ [^`]*`' | tr -d '`' >commands

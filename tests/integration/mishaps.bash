@@ -13,6 +13,16 @@ without_plugin() {
   SLURM_CONF=$BLIND_CONF "$@"
 }
 
+# finish_far NAME...: `finish`, for sruns that are not our children, and write their status to NAME.status.
+finish_far() {
+  local name
+  for name; do touch "$name.go"; done
+  for name; do
+    await test -s "$name.status"
+    expect_equal "$name 0" "$name $(<"$name.status")"
+  done
+}
+
 # on_node NODE COMMAND...: starts COMMAND on that node's host, in no step, as ssh would. It has our
 # environment, and its output goes to NODE.log.
 on_node() {

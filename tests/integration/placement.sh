@@ -137,7 +137,7 @@ test_steps_get_all_of_their_gpus() {
   gpus() { srun -N2 -n2 "$@" printenv CUDA_VISIBLE_DEVICES | tr , '\n' | wc -l; }
   expect_equal "4 3 4" "$(gpus --gpus=4 --node-exclusive) $(gpus --gpus=3 --node-exclusive) $(gpus --gpus=4 --share-with=any)"
   expect_equal "4 2" "$(gpus --gpus-per-task=2 --node-exclusive) $(gpus --gres=gpu:1 --node-exclusive)"
-  expect_refusal "give --gpus-per-node" -N2 -n2 --gpus=3 --share-with=any
+  expect_equal 3 "$(gpus --gpus=3 --share-with=any)"
 }
 
 run_test "$@"

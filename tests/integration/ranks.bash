@@ -106,6 +106,20 @@ message_of() {
   steplace report --json "${@:2}" | jq -r ".findings[] | select(.kind == \"$1\") | .message"
 }
 
+# expect_cure KIND PATTERN [REPORT ARGUMENTS]: a finding of that kind comes to match. Sets CURE to the pattern's group.
+expect_cure() {
+  comes_true has_finding "$@" || fail "line ${BASH_LINENO[0]}: expected $1 with '$2' in: $(steplace report "${@:3}")"
+}
+
+has_finding() {
+  [[ $(message_of "$1" "${@:3}") =~ $2 ]] && CURE=${BASH_REMATCH[1]:-}
+}
+
+# has_recorded TEXT COUNT: the follower has recorded that of so many ranks.
+has_recorded() {
+  [[ $(cat "$(ledger_folder)"/nodes/*.followed.jsonl 2>/dev/null | grep -F "$1" | jq .root | sort -u | wc -l) == "$2" ]]
+}
+
 # expect_faults KINDS [REPORT ARGUMENTS]: the report has just these faults, and --check says so.
 expect_faults() {
   local status=0

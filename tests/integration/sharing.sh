@@ -141,30 +141,6 @@ test_joiner_of_a_nested_hub() {
   wait $!
 }
 
-test_joiner_and_stranger_never_get_the_same_gpu() {
-  in_job -N1 --cpus 4 --gpus 2 -- --gres=gpu:2
-  hold hub --track-steps -n1 -c1 --gres=none
-  hold joiner --rank0=step:hub -n1 -c1 --gres=gpu:1
-  enqueue stranger -n1 -c1 --gres=gpu:1
-  finish joiner
-  await has_started stranger
-  enqueue second --rank0=step:hub -n1 -c1 --gres=gpu:1
-  finish stranger second
-  finish hub
-}
-
-# On n1 the child is beside its parent, so it has --overlap on n2 as well, and would get the first GPU there.
-test_child_on_two_nodes_never_gets_a_strangers_gpu() {
-  in_job -N2 --gpus 2 -- --gres=gpu:2
-  hold stranger --track-steps -N1 -n1 -c1 -w n2 --gres=gpu:1
-  srun -J parent -N1 -n1 -c1 -w n1 --gres=none \
-    srun -J child -N2 -n2 -c1 -w n1,n2 --cpu-bind=none --gres=gpu:1 "$TASK" child hold 2>child.err &
-  SRUN_PID[child]=$!
-  await grep -qs "the GRES of n2 .* held by 1.0 (stranger)" child.err
-  expect_waiting child
-  finish stranger child
-}
-
 test_plain_child_runs_once_the_job_has_used_an_option() {
   in_job -N1
   expect_equal "n1 n1" "$(srun bash -c 'srun --track-steps hostname; srun --immediate=20 hostname' | xargs)"

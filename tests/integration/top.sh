@@ -88,4 +88,12 @@ test_ends_with_the_job() {
   await_screen 'Job 1 has ended\.'
 }
 
+test_shows_gpus() {
+  in_job -N1 --gpus 4 -- --gres=gpu:4
+  hold sim --track-steps -n1 --gpus=2
+  open_top 120 40
+  await_screen "n1 +2 +2/4 .*gpu_idle.*CPUS_ALLOWED +GPUS.* 0-1"
+  finish sim
+}
+
 run_test "$@"

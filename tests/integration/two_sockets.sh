@@ -83,6 +83,46 @@ test_own_bindings_fit_inside_cpusets() {
   finish a hub
 }
 
+# Slurm tells devices apart by their numbers, which the sandbox's all share.
+test_gpus_with_constrained_devices() {
+  allow_cpusets
+  in_sandbox -N1 --cpus 2:4:2 --gpus 4 "${CPUSETS[@]}"
+  if [[ ! ${SLURM_JOB_ID:-} ]]; then
+    for gpu in 0 1 2 3; do mknod "/dev/gpu$gpu" c 60 $gpu; done
+    echo "Name=gpu File=/dev/gpu[0-3]" >"$STEPLACE_SANDBOX/gres.conf"
+    stop_slurmd n1
+    echo ConstrainDevices=yes >>"$STEPLACE_SANDBOX/cgroup.conf"
+    start_slurmd n1
+  fi
+  in_job -- --gres=gpu:4
+  # Each notes its variable, and which devices it may open.
+  local task=(bash -c 'echo "$CUDA_VISIBLE_DEVICES:$(for gpu in 0 1 2 3; do test -r /dev/gpu$gpu && printf $gpu; done)" >>$1.sees; exec "$0" "$1"' "$WORKER")
+  # Before the job has a queue, nothing says which GPU a bound task has.
+  start early 2 srun -n2 -c2 --gpus-per-task=1 "$WORKER" early
+  expect_equal "null null" "$(report_now '.tasks[].gpus, (.findings[].kind | select(startswith("gpu")))')"
+  finish early
+  start hub 2 srun -J hub --track-steps -n2 -c2 --gpus-per-task=1 "${task[@]}" hub
+  start a 1 srun --rank0=step:hub -n1 -c2 --gpus=1 "${task[@]}" a
+  start b 1 srun -n1 -c2 --gpus=1 "${task[@]}" b
+  expect_equal "0:0 0:1 2:0123 3:0123" "$(sort hub.sees a.sees b.sees | xargs)"
+  expect_equal "0 1 2 3" "$(report_now '.tasks[].gpus, (.findings[].kind | select(startswith("gpu")))')"
+  finish a b hub
+
+  # The cures that need such a node. See cures.sh.
+  start c 2 srun --gres=none -n2 -c1 -m block:block --cpu-bind=threads "$WORKER" c
+  expect_match "same_core.*--hint=nomultithread" "$(report_now '.findings[] | select(.kind == "same_core") | .kind, .cure')"
+  finish c
+  start d 2 srun --gres=none -n2 -c1 -m block:block --hint=nomultithread "$WORKER" d
+  expect_equal "" "$(report_now '.findings[] | select(.kind == "same_core")')"
+  finish d
+  start e 2 srun --gres=none -n2 -c4 -m block:fcyclic "$WORKER" e
+  expect_match "numa.*-m block:cyclic" "$(report_now '.findings[] | select(.kind == "numa") | .kind, (.cure | split(",")[0])')"
+  finish e
+  start f 2 srun --gres=none -n2 -c4 -m block:cyclic "$WORKER" f
+  expect_equal "" "$(report_now '.findings[] | select(.kind == "numa")')"
+  finish f
+}
+
 # Another job has the first two cores. This one has the other two of socket 0, and all four of socket 1.
 in_second_job() {
   needs mpich

@@ -3,8 +3,9 @@ include(GoogleTest)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 # The pure logic that only one program has.
 set(logic
-  cli/commands/history/rows cli/commands/history/usage cli/commands/report/findings cli/commands/report/node_cpus
-  cli/commands/report/overlap coordinator/ledger/prune follower/confinement follower/spread)
+  cli/commands/history/rows cli/commands/history/usage cli/commands/report/advice cli/commands/report/findings
+  cli/commands/report/gpu_findings cli/commands/report/node_cpus cli/commands/report/overlap coordinator/ledger/prune
+  follower/confinement follower/spread spank/node/gpu_choice)
 list(TRANSFORM logic REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 add_executable(unit_tests ${sources} ${logic})
 steplace_precompile(unit_tests PRIVATE <filesystem> <random> <gtest/gtest.h>)

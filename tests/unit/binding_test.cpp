@@ -23,7 +23,7 @@ class LargeMachine : public testing::Test {
   }
 
   std::vector<Finding> findings(const std::string& job_cpus = "0-255") {
-    const NodeView view{"n1", topology_, job_cpus, job_cpus, proc_.ranks()};
+    const NodeView view{"n1", topology_, job_cpus, job_cpus, "", {}, proc_.ranks()};
     NodeCpus cpus(topology_, parse_id_list(job_cpus));
     return examine(view, cpus, 42);
   }

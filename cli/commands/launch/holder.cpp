@@ -11,6 +11,7 @@
 #include "common/base/format.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
+#include "common/binding/gpu_variables.hpp"
 #include "common/core/markers.hpp"
 
 namespace steplace {
@@ -24,7 +25,7 @@ Words srun_command(const Words& command, const Words& options) {
   // The warnings of --signal are for the command.
   const std::string script = formatted(
       "trap '' USR1 USR2; echo {} $SLURM_JOB_ID.$SLURM_STEP_ID $SLURM_NTASKS $SLURM_PROCID $SLURMD_NODENAME "
-      "${}; read status; exit ${{status:-1}}",
+      "${{SLURM_STEP_GPUS:-none}} ${}; read status; exit ${{status:-1}}",
       kGreeting, kFollowMarker);
   words.insert(words.end(),
                {"--track-steps", "--mpi=none", "--input=all", "--output=all", "/bin/sh", "-c", script});
@@ -55,10 +56,11 @@ bool Holder::attend(int other, Micros longest) {
 void Holder::take(const std::string& line) {
   // --label puts a number first.
   const auto words = split(line.substr(std::min(line.find(kGreeting), line.size())), " ");
-  if (words.size() < 5) return print_line(line);
+  if (words.size() < 6) return print_line(line);
   nodes_[parse_int(words[3]).value_or(0)] = words[4];
+  gpus_[words[4]].insert_range(parse_indexes(words[5]));
   if (parse_int(words[2]) != static_cast<int>(nodes_.size())) return;
-  holding_ = {words[1], {}, words.size() > 5 ? words[5] : ""};
+  holding_ = {words[1], {}, words.size() > 6 ? words[6] : "", gpus_};
   for (const auto& [rank, node] : nodes_) append_rank(holding_->map, node);
 }
 

@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "cli/process/piped_program.hpp"
+#include "common/binding/id_set.hpp"
 #include "common/core/placement/rank_map.hpp"
 
 namespace steplace {
@@ -17,6 +18,8 @@ struct Holding {
   NamedMap map;
   /// See `kFollowMarker`.
   std::string way_to_follow;
+  /// Slurm's indexes, by node.
+  std::map<std::string, IdSet> gpus;
 };
 
 /// A real step whose tasks only wait. So `steplace run` has all of srun's options, its place in the queue and
@@ -41,6 +44,7 @@ class Holder {
 
   PipedProgram srun_;
   std::map<int, std::string> nodes_;
+  std::map<std::string, IdSet> gpus_;
   std::optional<Holding> holding_;
 };
 

@@ -11,6 +11,7 @@
 #include "common/base/error.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
+#include "common/binding/gpu_variables.hpp"
 #include "common/core/markers.hpp"
 #include "common/core/request/launchers.hpp"
 #include "common/core/request/options.hpp"
@@ -90,8 +91,19 @@ void LauncherSettings::describe_step() const {
   set("SLURM_OVERLAP", "1");
 }
 
+/// For the ranks that Open MPI starts on this host, which are in no step.
+void LauncherSettings::keep_to_gpus() const {
+  const auto here = holding_.gpus.find(environment("SLURMD_NODENAME").value_or(""));
+  if (here == holding_.gpus.end() || !environment("SLURM_GPUS_ON_NODE")) return;
+  const auto find = [](const char* name) { return environment(name); };
+  const Devices devices = environment("ROCR_VISIBLE_DEVICES") ? discover_devices({}, false) : Devices{};
+  for (const auto& [name, value] : variables_for(here->second, length(here->second), find, devices))
+    set(name, value);
+}
+
 Words LauncherSettings::apply(Words command) const {
   describe_step();
+  keep_to_gpus();
   set("OMPI_MCA_orte_default_hostfile", rank_file_);
   set("OMPI_MCA_rmaps_base_mapping_policy", "seq");
   set("PRTE_MCA_prte_default_hostfile", rank_file_);

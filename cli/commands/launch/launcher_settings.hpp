@@ -20,6 +20,7 @@ class LauncherSettings {
  private:
   std::string keep_file(const std::string& content);
   void describe_step() const;
+  void keep_to_gpus() const;
 
   Holding holding_;
   std::vector<Descriptor> files_;

@@ -3,32 +3,14 @@
 #include <functional>
 #include <map>
 
+#include "cli/commands/report/gpu_findings.hpp"
 #include "common/base/format.hpp"
 #include "common/base/lists.hpp"
 #include "common/base/text.hpp"
+#include "common/binding/survey.hpp"
 
 namespace steplace {
 namespace {
-
-using Ranks = std::vector<const Binding*>;
-
-/// A thread with less CPU time than this has only just started.
-constexpr std::int64_t kSomeWork = 2;
-
-struct Advice {
-  std::string cause;
-  std::string cure;
-};
-
-Finding finding_on(const Ranks& ranks, std::uint32_t job, const char* kind, bool is_fault,
-                   const std::string& deed, Advice advice) {
-  Finding finding{
-      kind, is_fault, name_ranks(ranks) + " " + deed, std::move(advice.cause), std::move(advice.cure), {}};
-  for (const Binding* rank : ranks) {
-    if (rank->job == job) finding.steps.insert(rank->step);
-  }
-  return finding;
-}
 
 IdSet cpus_of(const Ranks& ranks) {
   IdSet cpus;
@@ -40,44 +22,6 @@ const char* to_be(const Ranks& ranks, bool is_past = false) {
   const bool is_one = all_of(ranks, [&](const Binding* rank) { return rank->pid == ranks[0]->pid; });
   if (is_past) return is_one ? "was" : "were";
   return is_one ? "is" : "are";
-}
-
-/// Who has bound `ranks`, if that was not Slurm.
-std::optional<Advice> rebinder_of(const Ranks& ranks) {
-  for (const Binding* rank : ranks) {
-    if (rank->thread_binder.empty() || (!rank->moved && rank->launcher == 0)) continue;
-    if (rank->launcher != 0 && rank->thread_binder.starts_with("OMP_")) continue;
-    return Advice{
-        formatted("{} binds each rank's threads without regard to the other ranks", rank->thread_binder),
-        "give each rank CPUs of its own with -c, and use OMP_PLACES=cores, which stays inside those; "
-        "or add --confine"};
-  }
-  if (any_of(ranks, [](const Binding* rank) { return rank->launcher != 0; })) {
-    return Advice{"mpirun binds from the node's first core, whoever owns that and whatever runs there",
-                  "add --confine to sbatch or srun, or give mpirun '--bind-to none'"};
-  }
-  if (any_of(ranks, [](const Binding* rank) { return rank->moved || rank->step < 0; })) {
-    return Advice{"the program binds itself, or a wrapper does with taskset or numactl",
-                  "leave the binding to srun --cpu-bind, or add --confine"};
-  }
-  return std::nullopt;
-}
-
-Advice advice_on_overlap(const Ranks& ranks) {
-  if (auto advice = rebinder_of(ranks)) return *advice;
-  if (any_of(ranks, [&](const Binding* rank) { return rank->job != ranks[0]->job; })) {
-    return {"the partition lets jobs share cores",
-            "submit the jobs with --exclusive, or without --oversubscribe"};
-  }
-  if (any_of(ranks, [&](const Binding* rank) { return rank->step != ranks[0]->step; })) {
-    return {
-        "Slurm gives every step with --overlap the same first CPUs",
-        "drop --overlap, or let the steps meet with --rank0=step: or --share-with, which keep them apart"};
-  }
-  return {
-      "an srun inside a task takes that task's mask from SLURM_CPU_BIND, unless --cpu-bind or --overcommit "
-      "asked for this",
-      "unset SLURM_CPU_BIND before a nested srun, or give each task a CPU"};
 }
 
 void add_overlaps(std::vector<Finding>& findings, const std::vector<Binding>& bindings, std::uint32_t job,
@@ -98,7 +42,7 @@ Finding outside_of(const Ranks& ranks, const IdSet& used, const NodeCpus& cpus, 
       formatted("{} bound to {}, but the job has {} here", to_be(ranks, is_past),
                 listed("CPU", without(used, cpus.job_cores())), listed("CPU", cpus.job())),
       rebinder_of(ranks).value_or(Advice{"the program binds itself, or --cpu-bind names these CPUs",
-                                         "leave the choice of CPUs to Slurm, or add --confine"}));
+                                         "leave the choice of CPUs to Slurm"}));
 }
 
 /// The live ranks of one node.
@@ -114,6 +58,8 @@ class Examination {
       bindings_.push_back({rank.job, rank.step, rank.rank, rank.pid, rank.launcher, &mask,
                            !rank.cpus_at_launch.empty() && mask.text != rank.cpus_at_launch,
                            rank.thread_binder});
+      bindings_.back().is_by_hydra = rank.is_by_hydra;
+      bindings_.back().overcommits = rank.overcommits;
     }
   }
 
@@ -126,6 +72,7 @@ class Examination {
     add_spans();
     add_unbound();
     add_idle();
+    add_gpus();
     return std::move(findings_);
   }
 
@@ -222,7 +169,8 @@ class Examination {
       add(ranks, "drift", is_fault,
           formatted("{} launched on {}, and {} now on {}", to_be(ranks, true), listed("CPU", before),
                     to_be(ranks), listed("CPU", cpus_of(ranks))),
-          *rebinder_of(ranks));
+          rebinder_of(ranks).value_or(
+              Advice{formatted("{} names other CPUs", ranks[0]->thread_binder), "set OMP_PLACES=cores"}));
     };
     for (const Ranks& ranks :
          select([&](const Rank& rank, const Binding& binding) { return has_left(rank, binding); })) {
@@ -241,28 +189,24 @@ class Examination {
     const auto threads = crowded_threads(view_->ranks);
     Ranks ranks;
     IdSet cpus;
-    bool has_team = false;
+    std::optional<Advice> on_team;
     for (const Thread* thread : threads) add_all(cpus, cpus_->mask(thread->cpus).cpus);
     for (const Binding& binding : bindings_) {
-      const auto& own = rank_of(binding).threads;
-      const auto count =
-          std::count_if(own.begin(), own.end(), [&](const Thread& some) { return contains(threads, &some); });
+      const auto [count, own] = team_among(threads, rank_of(binding));
       if (count > 0) ranks.push_back(&binding);
-      has_team = has_team || count > 1;
+      if (count > 1 && !on_team) on_team = advice_on_team(binding, count, own);
     }
     if (!any_of(ranks, [&](const Binding* rank) { return rank->job == job_; })) return;
     const bool is_told = any_of(findings_, [](const Finding& finding) { return finding.kind == "overlap"; });
-    if (is_told && !has_team &&
+    if (is_told && !on_team &&
         all_of(ranks, [](const Binding* rank) { return rank->mask->tie != Tie::unbound; })) {
       return;
     }
     add(ranks, "oversubscribed", true,
         formatted("{} keeping {} threads busy on {}", to_be(ranks), threads.size(), listed("CPU", cpus)),
-        has_team
-            ? Advice{"a rank starts more threads than it has CPUs, or they are all bound to a few of those",
-                     "set OMP_NUM_THREADS to srun's -c, and give that -c to srun itself"}
-            : Advice{"more ranks run than there are CPUs, under --overlap, --overcommit or a second mpirun",
-                     "start fewer at a time, or ask for more CPUs"});
+        on_team.value_or(
+            Advice{"more ranks run than there are CPUs, under --overlap, --overcommit or a second mpirun",
+                   "start fewer at a time, or ask for more CPUs"}));
   }
 
   void add_spans() {
@@ -288,29 +232,45 @@ class Examination {
   void add_unbound() {
     // A rank that has all CPUs may still have each thread on one of them.
     const auto is_unbound = [&](const Rank& rank, const Binding& binding) {
-      return binding.mask->tie == Tie::unbound &&
+      const int cores = length(parts_of(cpus_->topology(), binding.mask->cpus, &Cpu::core));
+      const bool is_alone = std::ranges::count(bindings_, job_, &Binding::job) == 1;
+      // It has asked for them all, or is the one rank that they could be shared among.
+      const bool is_meant =
+          binding.launcher == 0 && binding.step >= 0 ? rank.cpus_per_task >= cores : is_alone;
+      return binding.mask->tie == Tie::unbound && !is_meant &&
              (rank.threads.empty() || rank.threads[0].cpus == binding.mask->text);
     };
     for (const Ranks& ranks : select(is_unbound)) {
-      const bool by_srun = ranks[0]->launcher == 0 && ranks[0]->step >= 0;
       add(ranks, "unbound", false,
           formatted("{} free to move over {}", to_be(ranks), listed("CPU", cpus_of(ranks))),
-          by_srun ? Advice{"srun binds by itself only if the tasks come out even with the cores",
-                           "if the program is not to use them all, give srun --cpu-bind=cores"}
-                  : Advice{"the launcher was not told to bind",
-                           "if the program is not to use them all, add --confine"});
+          advice_on_unbound(*ranks[0]));
     }
   }
 
   void add_idle() {
     const IdSet cores = parts_of(cpus_->topology(), idle_cpus(), &Cpu::core);
     if (cores.empty()) return;
+    const auto steps = select([](const Rank& /*rank*/, const Binding& /*binding*/) { return true; });
+    auto [cause, cure] = advice_on_idle_cores(steps.empty() ? Ranks{} : steps[0]);
     findings_.push_back({"idle",
                          false,
                          formatted("no rank may run on the job's {}", listed("core", cores)),
-                         "the ranks are fewer than the job's cores, or are bound to only some of them",
-                         "give each rank more with -c, run more ranks, or ask for fewer CPUs",
+                         std::move(cause),
+                         std::move(cure),
                          {}});
+  }
+
+  void add_gpus() {
+    const auto is_unknown = [&](const Rank* rank) { return rank->job == job_ && rank->has_unknown_gpus; };
+    if (view_->job_gpus.empty() || any_of(ranks_, is_unknown)) return;
+    std::vector<GpuRank> ranks;
+    for (const Binding& binding : bindings_) {
+      const Rank& rank = rank_of(binding);
+      if (rank.job != job_) continue;
+      ranks.push_back({binding, parse_id_list(rank.gpus), parse_id_list(rank.open_gpus),
+                       rank.gpus != rank.gpus_at_launch, rank.may_share_gpus});
+    }
+    findings_.append_range(examine_gpus(ranks, {parse_id_list(view_->job_gpus), &view_->devices, cpus_}));
   }
 
   const NodeView* view_;
@@ -323,6 +283,16 @@ class Examination {
 };
 
 }  // namespace
+
+Finding finding_on(const Ranks& ranks, std::uint32_t job, const char* kind, bool is_fault,
+                   const std::string& deed, Advice advice) {
+  Finding finding{
+      kind, is_fault, name_ranks(ranks) + " " + deed, std::move(advice.cause), std::move(advice.cure), {}};
+  for (const Binding* rank : ranks) {
+    if (rank->job == job) finding.steps.insert(rank->step);
+  }
+  return finding;
+}
 
 std::vector<Finding> examine(const NodeView& view, NodeCpus& cpus, std::uint32_t job) {
   return Examination(view, cpus, job).findings();
@@ -351,6 +321,13 @@ Finding confinement_of(const std::vector<const Binding*>& ranks, const IdSet& es
        "--confine has mended it; drop that setting to have the ranks start in the right place"});
 }
 
+Finding past_crowding_of(const Ranks& ranks, int threads, const IdSet& cpus) {
+  return finding_on(
+      ranks, ranks[0]->job, "oversubscribed", true,
+      formatted("kept up to {} threads each busy, too many for {}", threads, listed("CPU", cpus)),
+      advice_on_team(*ranks[0], threads, cpus));
+}
+
 std::string working_cpus(const Rank& rank) {
   if (rank.threads.empty()) return rank.cpus_allowed;
   std::int64_t most = 0;
@@ -365,26 +342,6 @@ std::string working_cpus(const Rank& rank) {
   IdSet cpus;
   for (const auto& mask : masks) add_all(cpus, parse_id_list(mask));
   return format_id_list(cpus);
-}
-
-std::vector<const Thread*> crowded_threads(const std::vector<Rank>& ranks) {
-  std::map<std::string, std::vector<const Thread*>> by_list;
-  for (const Rank& rank : ranks) {
-    for (const Thread& thread : rank.threads) {
-      if (thread.busy && thread.ticks >= kSomeWork) by_list[thread.cpus].push_back(&thread);
-    }
-  }
-  std::map<IdSet, std::vector<const Thread*>> by_mask;
-  for (auto& [list, threads] : by_list) by_mask[parse_id_list(list)] = std::move(threads);
-  std::set<const Thread*> crowded;
-  for (const auto& [cpus, unused] : by_mask) {
-    std::vector<const Thread*> inside;
-    for (const auto& [other, threads] : by_mask) {
-      if (is_within(other, cpus)) inside.insert(inside.end(), threads.begin(), threads.end());
-    }
-    if (inside.size() > cpus.size()) crowded.insert(inside.begin(), inside.end());
-  }
-  return {crowded.begin(), crowded.end()};
 }
 
 }  // namespace steplace

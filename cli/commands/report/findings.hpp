@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands/report/overlap.hpp"
+#include "cli/commands/report/advice.hpp"
 #include "common/binding/rank.hpp"
 
 namespace steplace {
@@ -22,6 +22,10 @@ struct Finding {
   IdSet steps;
 };
 
+/// `deed` follows the names of `ranks`.
+Finding finding_on(const Ranks& ranks, std::uint32_t job, const char* kind, bool is_fault,
+                   const std::string& deed, Advice advice);
+
 /// For the ranks that `job` has on the node now. `cpus` are of that node.
 std::vector<Finding> examine(const NodeView& view, NodeCpus& cpus, std::uint32_t job);
 
@@ -31,11 +35,12 @@ std::vector<Finding> examine_records(const std::vector<Binding>& bindings, const
 /// For ranks that the follower has brought back from `escaped_to`.
 Finding confinement_of(const std::vector<const Binding*>& ranks, const IdSet& escaped_to);
 
+/// For ranks of one step that the follower saw with too many busy threads: `threads` on `cpus`, for the
+/// first.
+Finding past_crowding_of(const Ranks& ranks, int threads, const IdSet& cpus);
+
 /// The CPUs that a rank works on: those of its main thread, and of each other that does a real part of the
 /// work. A runtime's helper thread may be bound anywhere.
 std::string working_cpus(const Rank& rank);
-
-/// The threads that outnumber the CPUs that they may use, if all that are marked busy really are.
-std::vector<const Thread*> crowded_threads(const std::vector<Rank>& ranks);
 
 }  // namespace steplace

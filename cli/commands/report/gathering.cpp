@@ -1,8 +1,12 @@
 #include "cli/commands/report/gathering.hpp"
 
+#include <ranges>
+
+#include "cli/commands/report/gpu_findings.hpp"
 #include "common/base/in_parallel.hpp"
 #include "common/base/lists.hpp"
 #include "common/binding/choice.hpp"
+#include "common/core/placement/amounts.hpp"
 #include "common/core/queue/links.hpp"
 
 namespace steplace {
@@ -28,6 +32,7 @@ std::set<Key> keys_of(const NodeView* live, std::uint32_t job) {
 /// Adds a binding for each mask that `rank` has had, and leaves it with the last.
 void trace(ReportedRank& rank, Binding binding, NodeCpus& cpus, std::vector<Binding>& bindings) {
   if (rank.sightings == nullptr) return bindings.push_back(binding);
+  const Mask* const at_launch = binding.mask;
   for (const Sighting& sighting : *rank.sightings) {
     if (binding.mask != nullptr) bindings.emplace_back(binding).until = sighting.time;
     if (sighting.cpus_allowed.empty()) {
@@ -35,13 +40,32 @@ void trace(ReportedRank& rank, Binding binding, NodeCpus& cpus, std::vector<Bind
       return;
     }
     binding.from = sighting.time;
-    binding.moved = binding.launcher == 0;
+    binding.moved =
+        binding.launcher == 0 && (at_launch == nullptr || at_launch->text != sighting.cpus_allowed);
+    binding.thread_binder = sighting.thread_binder;
+    binding.is_by_hydra = sighting.is_by_hydra;
+    rank.gpus = &sighting.gpus;
     binding.may_meet_others = true;
     rank.mask = binding.mask = &cpus.mask(sighting.cpus_allowed);
     rank.pid = sighting.pid;
     if (sighting.rank != kUnknownRank) rank.rank = binding.rank = sighting.rank;
   }
   bindings.push_back(binding);
+}
+
+/// A rank as it was in the end, for all of its life. Only what changed its variables can have made a mistake
+/// within one step.
+GpuRank gpu_rank_of(const ReportedRank& rank, Binding last) {
+  last.from = rank.from;
+  last.until = rank.until;
+  GpuRank gpus{last, parse_id_list(*rank.gpus), {}, false, true};
+  if (rank.sightings == nullptr) return gpus;
+  for (const Sighting& sighting : *rank.sightings) {
+    if (sighting.cpus_allowed.empty()) continue;
+    gpus.has_moved = sighting.gpus != sighting.gpus_at_launch;
+    gpus.may_share = sighting.may_share_gpus;
+  }
+  return gpus;
 }
 
 }  // namespace
@@ -51,6 +75,7 @@ struct Report::NodeFiles {
   std::vector<TaskRecord> tasks;
   std::vector<Sighting> sightings;
   std::string topology;
+  Devices devices;
 };
 
 struct Report::NodeHistory {
@@ -82,7 +107,10 @@ struct Report::NodeHistory {
 };
 
 Report::Report(const JobView& view, Answers& answers, const std::string& step_name)
-    : view_(&view), expected_(view.state.allocation.nodes.size()), node_cpus_(expected_.size()) {
+    : view_(&view),
+      expected_(view.state.allocation.nodes.size()),
+      node_cpus_(expected_.size()),
+      devices_(expected_.size()) {
   choose_steps(step_name);
   for (const auto& [name, seen] : answers.nodes) {
     has_live_ranks_ =
@@ -92,11 +120,13 @@ Report::Report(const JobView& view, Answers& answers, const std::string& step_na
   // A thread's start is worth it for a large file, or for the round trips of many small ones.
   const std::size_t nodes = expected_.size();
   const std::size_t batch = ranks_.capacity() > 1000 * nodes ? 1 : 32;
+  const bool reads_devices = has_gpus();
   const auto read_batch = [&](std::size_t number) {
     std::vector<NodeFiles> files(std::min(batch, nodes - number * batch));
     for (std::size_t at = 0; at < files.size() && view.folder; ++at) {
       const NodeRecords records(*view.folder, name_of(static_cast<NodeIndex>(number * batch + at)));
-      files[at] = {records.tasks(), records.sightings(), records.topology_text()};
+      files[at] = {records.tasks(), records.sightings(), records.topology_text(),
+                   reads_devices ? records.devices() : Devices{}};
     }
     return files;
   };
@@ -146,6 +176,10 @@ std::string Report::name_of_step(const ReportedRank& rank) const {
   return rank.step < 0 ? step_word(rank.step) : "";
 }
 
+IdSet Report::job_gpus(NodeIndex node) const {
+  return parse_id_list(all_gpus(view_->state.allocation.nodes[node].gpus));
+}
+
 NodeCpus& Report::cpus_for(Topology topology, const IdSet& job_cpus) {
   for (NodeCpus& known : distinct_cpus_) {
     if (known.job() == job_cpus && known.topology() == topology) return known;
@@ -168,6 +202,7 @@ void Report::add_node(NodeIndex node, NodeView* live, NodeFiles& files) {
     not_recorded_.push_back(name_of(node));
   }
 
+  devices_[node] = live != nullptr ? live->devices : std::move(files.devices);
   if (live != nullptr) {
     node_cpus_[node] = &cpus_for(live->topology, parse_id_list(live->job_cpus));
     add_live(node, *live, *node_cpus_[node], history);
@@ -185,6 +220,7 @@ void Report::add_node(NodeIndex node, NodeView* live, NodeFiles& files) {
     return;
   }
   add_recorded(node, live, *node_cpus_[node], history);
+  add_crowding(node, history);
   add_confinements(node, *node_cpus_[node], history);
 }
 
@@ -205,7 +241,7 @@ void Report::add_live(NodeIndex node, NodeView& live, NodeCpus& cpus, const Node
     }
     if (!is_chosen(rank.step)) continue;
     ranks_.push_back({rank.step, rank.rank, rank.pid, rank.launcher, node, &cpus.mask(rank.cpus_allowed),
-                      &rank.mems_allowed, &rank, sightings});
+                      &rank.mems_allowed, &rank.gpus, &rank, sightings});
   }
   if (has_live_ranks_) add_findings(node, examine(live, cpus, job()));
 }
@@ -214,9 +250,10 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
   const std::set<Key> present = keys_of(live, job());
   std::vector<Binding> bindings;
   bindings.reserve(history.tasks.size());
+  std::vector<GpuRank> gpu_ranks;
   // `binding` has the rank's first mask, if that is known.
   const auto add_life = [&](const Binding& binding, const Key& key, const std::string& mems,
-                            const std::vector<Sighting>* sightings, bool is_shown) {
+                            const std::string& gpus, const std::vector<Sighting>* sightings, bool is_shown) {
     ReportedRank rank{binding.step,
                       binding.rank,
                       binding.pid,
@@ -224,11 +261,13 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
                       node,
                       binding.mask,
                       &*texts_.insert(mems).first,
+                      &*texts_.insert(gpus).first,
                       nullptr,
                       sightings,
                       binding.from,
                       binding.until};
     trace(rank, binding, cpus, bindings);
+    if (!rank.gpus->empty() && binding.works) gpu_ranks.push_back(gpu_rank_of(rank, bindings.back()));
     if (is_shown && is_chosen(rank.step) && !present.contains(key)) ranks_.push_back(rank);
   };
 
@@ -249,7 +288,7 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
               .until = step.until,
               .may_meet_others = step.runs_with_overlap,
               .works = !parents_.contains(step.ticket)},
-             key, task.mems_allowed, sightings, live == nullptr || step.has_ended);
+             key, task.mems_allowed, task.gpus, sightings, live == nullptr || step.has_ended);
   }
   for (const auto& [key, sightings] : history.followed) {
     if (of_tasks.contains(sightings)) continue;
@@ -262,12 +301,39 @@ void Report::add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, 
               .launcher = first.launcher,
               .from = first.time,
               .until = step != steps_.end() ? step->second.until : INT64_MAX},
-             key, first.mems_allowed, sightings, true);
+             key, first.mems_allowed, first.gpus, sightings, true);
   }
 
-  auto findings = examine_records(bindings, cpus);
+  add_past(node, examine_records(bindings, cpus));
+  if (!gpu_ranks.empty())
+    add_past(node, examine_recorded_gpus(std::move(gpu_ranks), {job_gpus(node), &devices_[node], &cpus}));
+}
+
+void Report::add_crowding(NodeIndex node, const NodeHistory& history) {
+  std::deque<Binding> bindings;
+  std::map<int, std::pair<Ranks, const Sighting*>> by_step;
+  for (const auto& [key, sightings] : history.followed) {
+    const Sighting& worst = *std::ranges::max_element(*sightings, {}, &Sighting::crowded_threads);
+    if (worst.crowded_threads == 0) continue;
+    auto& [ranks, first] = by_step[worst.step];
+    ranks.push_back(&bindings.emplace_back(Binding{.job = job(),
+                                                   .step = worst.step,
+                                                   .rank = worst.rank,
+                                                   .pid = worst.pid,
+                                                   .launcher = worst.launcher,
+                                                   .thread_binder = worst.thread_binder,
+                                                   .is_by_hydra = worst.is_by_hydra}));
+    if (first == nullptr) first = &worst;
+  }
+  for (const auto& [ranks, first] : std::views::values(by_step)) {
+    add_past(node, {past_crowding_of(ranks, first->crowded_threads, parse_id_list(first->crowded_cpus))});
+  }
+}
+
+void Report::add_past(NodeIndex node, std::vector<Finding> findings) {
   // What is still so has been told.
-  for (auto told = findings_.rbegin(); told != findings_.rend() && told->node == node; ++told) {
+  for (auto told = findings_.rbegin(); !findings.empty() && told != findings_.rend() && told->node == node;
+       ++told) {
     std::erase_if(findings, [&](const Finding& past) {
       return past.kind == told->finding.kind && past.steps == told->finding.steps;
     });

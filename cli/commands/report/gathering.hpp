@@ -25,6 +25,7 @@ struct ReportedRank {
   NodeIndex node = 0;
   const Mask* mask = nullptr;
   const std::string* mems_allowed = nullptr;
+  const std::string* gpus = nullptr;
   /// Null for a recorded one.
   const Rank* live = nullptr;
   /// Null unless the follower saw something of it.
@@ -52,6 +53,10 @@ class Report {
   [[nodiscard]] std::string name_of_step(const ReportedRank& rank) const;
   /// Null for a node that has no ranks and did not answer.
   [[nodiscard]] const NodeCpus* cpus_of(NodeIndex node) const { return node_cpus_[node]; }
+  /// Empty unless the job has GPUs there.
+  [[nodiscard]] const Devices& devices_of(NodeIndex node) const { return devices_[node]; }
+  [[nodiscard]] IdSet job_gpus(NodeIndex node) const;
+  [[nodiscard]] bool has_gpus() const { return view_->state.allocation.has_gpus(); }
   [[nodiscard]] int node_count() const { return static_cast<int>(node_cpus_.size()); }
 
   /// By step, then rank.
@@ -81,6 +86,8 @@ class Report {
   void add_node(NodeIndex node, NodeView* live, NodeFiles& files);
   void add_live(NodeIndex node, NodeView& live, NodeCpus& cpus, const NodeHistory& history);
   void add_recorded(NodeIndex node, const NodeView* live, NodeCpus& cpus, const NodeHistory& history);
+  void add_past(NodeIndex node, std::vector<Finding> findings);
+  void add_crowding(NodeIndex node, const NodeHistory& history);
   void add_confinements(NodeIndex node, NodeCpus& cpus, const NodeHistory& history);
   void add_findings(NodeIndex node, std::vector<Finding> findings);
 
@@ -97,6 +104,7 @@ class Report {
   /// By the text of a topology and of the job's cores.
   std::map<std::pair<std::string, std::string>, NodeCpus*> recorded_cpus_;
   std::vector<NodeCpus*> node_cpus_;
+  std::vector<Devices> devices_;
   std::set<std::string> texts_;
   std::deque<std::vector<Sighting>> sightings_;
   std::vector<ReportedRank> ranks_;

@@ -10,19 +10,19 @@
 namespace steplace {
 namespace {
 
-using Ranks = std::vector<const ReportedRank*>;
+using NodeRanks = std::vector<const ReportedRank*>;
 
 struct Cell {
   std::string text;
   Colour colour = Colour::plain;
 };
 
-std::vector<Ranks> ranks_by_node(const Report& report) {
+std::vector<NodeRanks> ranks_by_node(const Report& report) {
   const auto& all = report.ranks();
   const bool has_live = any_of(all, [](const ReportedRank& rank) { return rank.live != nullptr; });
   Micros moment = 0;
   for (const ReportedRank& rank : all) moment = std::max(moment, rank.from);
-  std::vector<Ranks> nodes(report.node_count());
+  std::vector<NodeRanks> nodes(report.node_count());
   for (const ReportedRank& rank : all) {
     if (has_live ? rank.live != nullptr : rank.until > moment) nodes[rank.node].push_back(&rank);
   }
@@ -30,10 +30,11 @@ std::vector<Ranks> ranks_by_node(const Report& report) {
 }
 
 /// The same for nodes that differ only in which steps and ranks they have.
-std::string look_of(const NodeCpus& cpus, const Ranks& ranks, bool has_overlap) {
+std::string look_of(const NodeCpus& cpus, const NodeRanks& ranks, bool has_overlap) {
   std::string look = formatted("{} {}", static_cast<const void*>(&cpus), has_overlap);
   for (std::size_t at = 0; at < ranks.size(); ++at) {
-    look += (at > 0 && ranks[at]->step == ranks[at - 1]->step ? " " : "|") + ranks[at]->mask->text;
+    look += (at > 0 && ranks[at]->step == ranks[at - 1]->step ? " " : "|") + ranks[at]->mask->text + "/" +
+            *ranks[at]->gpus;
   }
   return look;
 }
@@ -42,12 +43,13 @@ class Drawing {
  public:
   Drawing(const Report& report, std::size_t width) : report_(&report), width_(width) {}
 
-  void add_node(const std::vector<std::string>& names, const NodeCpus& cpus, const Ranks& ranks,
+  void add_node(const std::vector<std::string>& names, NodeIndex node, const NodeRanks& ranks,
                 bool has_overlap) {
+    const NodeCpus& cpus = *report_->cpus_of(node);
     if (!lines_.empty()) lines_.emplace_back();
     add_text(names.size() == 1 ? names[0] : formatted("{}, drawn as {}", fold_hosts(names), names[0]),
              Colour::bold);
-    std::map<int, Ranks> on_cpu;
+    std::map<int, NodeRanks> on_cpu;
     std::map<int, IdSet> unbound;
     for (const ReportedRank* rank : ranks) {
       if (rank->mask->tie == Tie::unbound) unbound[rank->step].insert(std::max(rank->rank, 0));
@@ -68,6 +70,7 @@ class Drawing {
     for (const auto& [step, numbers] : unbound) {
       lines_.push_back(formatted("  unbound: {} of {}", listed("rank", numbers), letters_.at(step)));
     }
+    add_devices(node, ranks);
   }
 
   std::vector<std::string> lines() && {
@@ -82,6 +85,27 @@ class Drawing {
  private:
   void add_text(const std::string& text, Colour colour = Colour::plain) {
     for (const auto& line : wrap_to(printable(text), width_)) lines_.push_back(coloured(line, colour));
+  }
+
+  void add_devices(NodeIndex node, const NodeRanks& ranks) {
+    const Devices& devices = report_->devices_of(node);
+    const auto place_of = [](const Device& device) {
+      return device.numa_nodes.empty() ? "" : " NUMA " + device.numa_nodes;
+    };
+    std::map<int, std::map<int, IdSet>> users;
+    for (const ReportedRank* rank : ranks) {
+      for (const int gpu : parse_id_list(*rank->gpus)) users[gpu][rank->step].insert(std::max(rank->rank, 0));
+    }
+    for (const int gpu : report_->job_gpus(node)) {
+      std::vector<std::string> names;
+      for (const auto& [step, numbers] : users[gpu])
+        names.push_back(letters_.at(step) + format_id_list(numbers));
+      lines_.push_back(formatted("  GPU {}{}  {}", gpu,
+                                 gpu < length(devices.gpus) ? place_of(devices.gpus[gpu]) : "",
+                                 names.empty() ? sign(".", "idle", Colour::faint).text : join(names, " ")));
+    }
+    for (const Device& card : devices.cards)
+      lines_.push_back(printable(formatted("  network {}{}", card.name, place_of(card))));
   }
 
   /// a to z, then aa.
@@ -101,7 +125,7 @@ class Drawing {
     return {text, colour};
   }
 
-  Cell cell_for(const Ranks& ranks, bool is_the_jobs, bool has_unbound, bool has_overlap) {
+  Cell cell_for(const NodeRanks& ranks, bool is_the_jobs, bool has_unbound, bool has_overlap) {
     constexpr std::array kColours{Colour::green, Colour::cyan, Colour::yellow, Colour::magenta, Colour::blue};
     if (ranks.empty() && !is_the_jobs) return sign("-", "not the job's", Colour::faint);
     if (ranks.empty()) {
@@ -165,13 +189,15 @@ std::vector<std::string> draw_map(const Report& report, std::size_t width) {
   for (NodeIndex node = 0; node < report.node_count(); ++node) {
     if (report.cpus_of(node) == nullptr) continue;
     const auto [group, is_new] = group_of.try_emplace(
-        look_of(*report.cpus_of(node), ranks[node], overlapping.contains(node)), groups.size());
+        look_of(*report.cpus_of(node), ranks[node], overlapping.contains(node)) +
+            format_id_list(report.job_gpus(node)) + devices_line(report.devices_of(node)),
+        groups.size());
     if (is_new) groups.emplace_back(node, std::vector<std::string>{});
     groups[group->second].second.push_back(report.name_of(node));
   }
   Drawing drawing(report, width);
   for (const auto& [node, names] : groups) {
-    drawing.add_node(names, *report.cpus_of(node), ranks[node], overlapping.contains(node));
+    drawing.add_node(names, node, ranks[node], overlapping.contains(node));
   }
   return std::move(drawing).lines();
 }

@@ -32,7 +32,12 @@ struct Binding {
   bool may_meet_others = true;
   /// False for a task that starts steps of its own, which may use its CPUs.
   bool works = true;
+  /// See `Rank`.
+  bool is_by_hydra = false;
+  bool overcommits = false;
 };
+
+using Ranks = std::vector<const Binding*>;
 
 /// The ranks of one launch, or of two, that were in each other's way.
 struct Overlap {

@@ -46,6 +46,31 @@ std::string program_of(const ReportedRank& rank) {
   return all[all.size() - (all.back().cpus_allowed.empty() ? 2 : 1)].program;
 }
 
+std::string numa_nodes_of(const Devices& devices, const std::string& gpus) {
+  if (gpus.empty()) return "";
+  IdSet nodes;
+  for (const int gpu : parse_id_list(gpus)) {
+    if (gpu < length(devices.gpus)) add_all(nodes, parse_id_list(devices.gpus[gpu].numa_nodes));
+  }
+  return format_id_list(nodes);
+}
+
+Json describe_devices(const Report& report) {
+  Json rows = Json::array();
+  for (NodeIndex node = 0; node < report.node_count(); ++node) {
+    const Devices& devices = report.devices_of(node);
+    const auto add = [&](const char* kind, const std::string& name, const Device& device) {
+      rows.push_back({{"node", report.name_of(node)},
+                      {"kind", kind},
+                      {"name", name},
+                      {"numa_nodes", device.numa_nodes}});
+    };
+    for (int gpu = 0; gpu < length(devices.gpus); ++gpu) add("gpu", std::to_string(gpu), devices.gpus[gpu]);
+    for (const Device& card : devices.cards) add("network", card.name, card);
+  }
+  return rows;
+}
+
 /// Sets the fields of a row in turn. One that has them from an earlier rank keeps its memory.
 class RowFiller {
  public:
@@ -84,6 +109,10 @@ void describe_rank(Json& row, const Report& report, const ReportedRank& rank, bo
   fields.next("cores", rank.mask->cores);
   fields.next("sockets", rank.mask->sockets);
   fields.next("numa_nodes", rank.mask->numa_nodes);
+  fields.next("gpus", *rank.gpus);
+  if (rank.live != nullptr && rank.live->has_unknown_gpus) row["gpus"] = nullptr;
+  fields.next("gpu_numa_nodes", numa_nodes_of(report.devices_of(rank.node), *rank.gpus));
+  fields.next("open_gpus", rank.live != nullptr ? rank.live->open_gpus : "");
   fields.drop_the_rest();
   if (rank.sightings != nullptr) row["changes"] = describe_changes(*rank.sightings);
   if (with_threads && rank.live != nullptr) {
@@ -125,19 +154,18 @@ void print_rows(const Report& report, const ReportOptions& options) {
                   {"BUSY", "busy"}},
                  thread_rows(report));
   }
-  print({{"STEP", "step"},
-         {"NAME", "name"},
-         {"RANK", "rank"},
-         {"NODE", "node"},
-         {"PID", "pid"},
-         {"CPUS_ALLOWED", "cpus_allowed"},
-         {"CORES", "cores"},
-         {"SOCKETS", "sockets"},
-         {"NUMA", "numa_nodes"},
-         {"MEMS_ALLOWED", "mems_allowed"},
-         {"SOURCE", "source"},
-         {"PROGRAM", "program"}},
-        rank_rows(report, false));
+  std::vector<Column> columns{{"STEP", "step"},       {"NAME", "name"},
+                              {"RANK", "rank"},       {"NODE", "node"},
+                              {"PID", "pid"},         {"CPUS_ALLOWED", "cpus_allowed"},
+                              {"CORES", "cores"},     {"SOCKETS", "sockets"},
+                              {"NUMA", "numa_nodes"}, {"MEMS_ALLOWED", "mems_allowed"},
+                              {"SOURCE", "source"},   {"PROGRAM", "program"}};
+  // In a CSV file the other columns keep their places.
+  if (report.has_gpus()) {
+    columns.insert(columns.end() - (options.csv ? 0 : 2),
+                   {{"GPUS", "gpus"}, {"GPU_NUMA", "gpu_numa_nodes"}, {"OPEN_GPUS", "open_gpus"}});
+  }
+  print(columns, rank_rows(report, false));
 }
 
 void print_document(const Report& report, const Answers& answers, bool with_threads) {
@@ -158,6 +186,7 @@ void print_document(const Report& report, const Answers& answers, bool with_thre
                         {"cause", finding.cause},
                         {"cure", finding.cure}});
   }
+  if (report.has_gpus()) document["devices"] = describe_devices(report);
   print_json(document, "tasks", rank_rows(report, with_threads));
 }
 
@@ -278,7 +307,7 @@ Command describe_command() {
   return {
       .name = "report",
       .group = Group::see,
-      .help = "Show the CPUs that each rank is on, and what is wrong with them",
+      .help = "Show the CPUs and GPUs that each rank has, and what is wrong with them",
       .examples = {"steplace report", "steplace report 4711 --map", "steplace report 4711.2 --threads",
                    "steplace report --check --json"},
       .parameters = {job_parameter(options->target),

@@ -41,6 +41,27 @@ std::vector<Size> parse_sizes(const std::string& text) {
   return sizes;
 }
 
+struct GpuKind {
+  /// Empty, or with a colon before it.
+  std::string type;
+  int count = 0;
+};
+
+std::vector<GpuKind> parse_gpus(const std::string& text) {
+  constexpr int kMostGpus = 64;
+  std::vector<GpuKind> kinds;
+  for (const auto& item : split(lower(text), ", ")) {
+    const auto parts = split(item, ":");
+    const int count = parts.empty() ? -1 : parse_int(parts.back()).value_or(-1);
+    if (count < 0 || count > kMostGpus || parts.size() > 2 ||
+        item.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_:") != std::string::npos) {
+      fail("--gpus {}: write counts like 4 or a100:2,v100:2, of 0 to {}", text, kMostGpus);
+    }
+    if (count > 0) kinds.push_back({parts.size() > 1 ? ":" + parts[0] : "", count});
+  }
+  return kinds;
+}
+
 /// Slurm fails a step that it cannot bind, so nodes that claim CPUs which we may not use bind nothing.
 bool can_bind(const std::vector<Size>& sizes) {
   cpu_set_t allowed;
@@ -88,7 +109,7 @@ std::vector<std::string> default_lines(const SandboxOptions& options, const Conf
       "MailProg=/bin/true",
       "ReturnToService=2",
   };
-  if (options.gpus > 0) lines.emplace_back("GresTypes=gpu");
+  if (!parse_gpus(options.gpus).empty()) lines.emplace_back("GresTypes=gpu");
   // Slurm complains, in every command, of a key that is given twice.
   std::erase_if(lines, [&](const std::string& line) {
     return any_of(options.conf_lines, [&](const std::string& own) { return key_of(own) == key_of(line); });
@@ -99,6 +120,9 @@ std::vector<std::string> default_lines(const SandboxOptions& options, const Conf
 std::string slurm_conf(const SandboxOptions& options, const Configuration& configuration) {
   const auto sizes = parse_sizes(options.sizes);
   auto lines = default_lines(options, configuration, can_bind(sizes));
+  std::string gres;
+  for (const auto& [type, count] : parse_gpus(options.gpus))
+    gres += formatted("{}gpu{}:{}", gres.empty() ? " Gres=" : ",", type, count);
   for (int at = 0; at < options.nodes; ++at) {
     const SandboxNode& node = configuration.nodes[at];
     const Size& size = sizes[at % sizes.size()];
@@ -106,7 +130,7 @@ std::string slurm_conf(const SandboxOptions& options, const Configuration& confi
         formatted("NodeName={} NodeHostname={} NodeAddr=127.0.0.1 Port={} Sockets={} CoresPerSocket={} "
                   "ThreadsPerCore={} RealMemory={}{}",
                   node.name, node.host_name, kFirstNodePort + at, size.sockets, size.cores, size.threads,
-                  options.memory_mb, options.gpus > 0 ? formatted(" Gres=gpu:{}", options.gpus) : ""));
+                  options.memory_mb, gres));
   }
   lines.emplace_back("PartitionName=main Nodes=ALL Default=YES State=UP");
   lines.insert(lines.end(), options.conf_lines.begin(), options.conf_lines.end());
@@ -138,10 +162,14 @@ Configuration configure(const SandboxOptions& options, const std::string& plugin
     hosts += formatted("127.0.0.1 {0}{1}.sandbox.test {0}{1} {1}\n", options.host_prefix, name);
   }
   auto& files = configuration.files;
-  for (int gpu = 0; gpu < options.gpus; ++gpu) {
-    const std::string device = formatted("gpu{}", gpu);
-    configuration.links[device] = "/dev/null";
-    files["gres.conf"] += formatted("Name=gpu File={}\n", sandbox_path(device));
+  int gpus = 0;
+  for (const auto& [type, count] : parse_gpus(options.gpus)) {
+    for (int at = 0; at < count; ++at) {
+      const std::string device = formatted("gpu{}", gpus++);
+      files[configuration.devices.emplace_back(device)] = "";
+      files["gres.conf"] += formatted("Name=gpu{} File={}\n", type.empty() ? "" : " Type=" + type.substr(1),
+                                      sandbox_path(device));
+    }
   }
   // A directory service is out of reach from inside, so the user goes into the files.
   const passwd& user = this_user();

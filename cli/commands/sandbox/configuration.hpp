@@ -24,6 +24,8 @@ struct Configuration {
   std::map<std::string, std::string> files;
   /// Symbolic links, and their targets.
   std::map<std::string, std::string> links;
+  /// Those of `files` that are to be devices, as Slurm takes no other file for a GPU.
+  std::vector<std::string> devices;
 };
 
 Configuration configure(const SandboxOptions& options, const std::string& plugin);

@@ -100,6 +100,10 @@ void furnish(const Configuration& configuration) {
   for (const auto& [name, target] : configuration.links) {
     require(symlink(target.c_str(), sandbox_path(name).c_str()), "link " + name);
   }
+  for (const auto& name : configuration.devices) {
+    require(mount("/dev/null", sandbox_path(name).c_str(), nullptr, MS_BIND, nullptr),
+            "make a device of " + name);
+  }
   for (const std::string name : {"hosts", "passwd"}) {
     require(mount(sandbox_path(name).c_str(), ("/etc/" + name).c_str(), nullptr, MS_BIND, nullptr),
             "cover /etc/" + name);

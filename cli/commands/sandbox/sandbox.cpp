@@ -77,7 +77,7 @@ Command describe_command() {
                          {"-c,--cpus", &options->sizes,
                           "Each node's size in turn: CPUS or SOCKETS:CORES:THREADS, with commas"},
                          {"--memory", &options->memory_mb, "Each node's memory, in MB", 1, 1 << 30},
-                         {"--gpus", &options->gpus, "Make-believe GPUs on each node", 0, 64},
+                         {"--gpus", &options->gpus, "Make-believe GPUs on each node: 4, or a100:2,v100:2"},
                          {"--host-prefix", &options->host_prefix,
                           "Host names are this and the NodeName: 'h-' gives h-n1"},
                          {"--conf", &options->conf_lines, "A line for slurm.conf; may be repeated"},

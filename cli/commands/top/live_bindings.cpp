@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "cli/commands/report/findings.hpp"
+#include "common/base/lists.hpp"
 #include "common/host_list/host_list.hpp"
 
 namespace steplace {
@@ -53,20 +54,17 @@ std::vector<Pane> LiveBindings::panes() const {
                 {"node", node->node},
                 {"pid", rank->pid},
                 {"program", rank->program},
-                {"cpus", rank->cpus_allowed}};
+                {"cpus", rank->cpus_allowed},
+                {"gpus", rank->gpus}};
   };
+  std::vector<Column> columns{{"STEP", "step"}, {"RANK", "rank"},       {"NODE", "node"},
+                              {"PID", "pid"},   {"PROGRAM", "program"}, {"CPUS_ALLOWED", "cpus"}};
+  if (any_of(answers_.nodes, [](const auto& node) { return !node.second.job_gpus.empty(); }))
+    columns.push_back({"GPUS", "gpus"});
   return {{'f',
            {{"FINDING", "kind"}, {"NODES", "nodes"}, {"WHAT", "summary"}},
            {findings_.size(), [this](std::size_t at) { return findings_[at]; }}},
-          {'b',
-           {{"STEP", "step"},
-            {"RANK", "rank"},
-            {"NODE", "node"},
-            {"PID", "pid"},
-            {"PROGRAM", "program"},
-            {"CPUS_ALLOWED", "cpus"}},
-           {rows_.size(), rank_row},
-           if_empty_}};
+          {'b', columns, {rows_.size(), rank_row}, if_empty_}};
 }
 
 }  // namespace steplace

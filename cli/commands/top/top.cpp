@@ -46,7 +46,9 @@ class LiveQueue {
   }
 
   [[nodiscard]] std::vector<Pane> panes() {
-    return {{'n', node_columns(), {nodes_.size(), [this](std::size_t at) { return nodes_[at]; }}},
+    return {{'n',
+             node_columns(view_.state.allocation),
+             {nodes_.size(), [this](std::size_t at) { return nodes_[at]; }}},
             {'s',
              step_columns(steps_, false),
              {steps_.size(), [this](std::size_t at) { return rows_->brief(steps_[at]); }},

@@ -44,6 +44,10 @@ std::vector<NodeIndex> Allocation::lost_nodes() const {
   return lost;
 }
 
+bool Allocation::has_gpus() const {
+  return any_of(nodes, [](const Node& node) { return !node.gpus.empty(); });
+}
+
 bool Allocation::same_run(const Allocation& other) const {
   return job == other.job && submitted == other.submitted && restarts == other.restarts;
 }

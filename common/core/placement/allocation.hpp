@@ -32,6 +32,7 @@ struct Allocation {
   }
   void lose(const std::vector<std::string>& lost_names);
   [[nodiscard]] std::vector<NodeIndex> lost_nodes() const;
+  [[nodiscard]] bool has_gpus() const;
   [[nodiscard]] bool same_run(const Allocation& other) const;
   [[nodiscard]] std::vector<std::string> names(const std::vector<NodeIndex>& some) const;
   [[nodiscard]] std::string host_list(const std::vector<NodeIndex>& some) const;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <optional>
+#include <ranges>
 
 #include "common/base/text.hpp"
 
@@ -54,6 +55,30 @@ Gres parse_gres(const std::string& text) {
     if (parts.size() > 1) gres[parts[0] + ":" + parts[1]] += count;
   }
   return gres;
+}
+
+std::map<std::string, std::string> parse_gpu_indexes(const std::string& text) {
+  constexpr std::string_view kMark = "(IDX:";
+  std::map<std::string, std::string> indexes;
+  for (const auto& item : split(text, ")")) {
+    const auto mark = item.find(kMark);
+    if (mark == std::string::npos) continue;
+    const auto names = split(item.substr(0, mark), ",");
+    const Gres gres = names.empty() ? Gres{} : parse_gres(names.back());
+    if (gpus_in(gres) == 0) continue;
+    const std::string& name = gres.rbegin()->first;
+    std::string& list = indexes[name == "gpu" ? "" : name.substr(name.find(':') + 1)];
+    list += (list.empty() ? "" : ",") + item.substr(mark + kMark.size());
+  }
+  return indexes;
+}
+
+std::string all_gpus(const std::map<std::string, std::string>& indexes) {
+  return join(indexes | std::views::values | std::ranges::to<std::vector>(), ",");
+}
+
+bool is_gpu(std::string_view name) {
+  return name == "gpu" || name.starts_with("gpu:");
 }
 
 int gpus_in(const Gres& gres) {

@@ -16,6 +16,15 @@ std::int64_t parse_megabytes(const std::string& text);
 /// out.
 Gres parse_gres(const std::string& text);
 
+/// For `Node::gpus`, from "gpu:a100:2(IDX:0,3),nic:1(IDX:0)".
+std::map<std::string, std::string> parse_gpu_indexes(const std::string& text);
+
+/// Those of all types, as one list.
+std::string all_gpus(const std::map<std::string, std::string>& indexes);
+
+/// Whether that is "gpu" or "gpu:TYPE".
+bool is_gpu(std::string_view name);
+
 /// The count of GPUs of all types. Past what any job has, one is as good as another.
 int gpus_in(const Gres& gres);
 

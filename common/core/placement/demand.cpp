@@ -69,7 +69,9 @@ int room(const Demand& demand, const Node& node, const Resources& left) {
 Resources usage(const Demand& demand, const Node& node, int tasks) {
   Resources used;
   used.gres = demand.all_gres ? node.resources.gres : demand.gres_per_node;
-  for (const auto& [name, count] : demand.gres_per_task) used.gres[name] += times(count, tasks);
+  for (const auto& [name, count] : demand.gres_per_task) {
+    used.gres[name] = std::max(used.gres[name], times(count, tasks));
+  }
   if (demand.tasks_per_gpu > 0) {
     used.gres["gpu"] = std::max(used.gres["gpu"], divide_up(tasks, demand.tasks_per_gpu));
   }

@@ -27,6 +27,12 @@ struct Demand {
   bool all_cpus = false;
   /// Without a GRES option, it gives a step all of the job's GRES.
   bool all_gres = false;
+  /// Its only GPU options are the job's --gpus or --gpus-per-node, which srun inherits.
+  bool inherits_gpus = false;
+  /// srun has inherited the job's --gpus-per-node, which beats a smaller --gpus or --gpus-per-task.
+  bool inherits_gpus_per_node = false;
+  /// Whether the plugin on its nodes can choose its GPUs, where Slurm cannot.
+  bool lets_us_choose_gpus = false;
   /// The user's --overlap: the step neither waits for resources nor takes any.
   bool overlap = false;
   /// Slurm has refused the step for resources that nobody uses. It gets --overlap, and we alone count it.

@@ -35,6 +35,8 @@ struct Node {
   int sockets = 1;
   int threads_per_core = 1;
   Resources resources;
+  /// Slurm's indexes of the job's GPUs, by type: {"a100", "0-1,3"}. The type may be empty.
+  std::map<std::string, std::string> gpus;
   /// It has failed under --no-kill, or the job has given it back.
   bool lost = false;
 

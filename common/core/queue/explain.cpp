@@ -74,6 +74,7 @@ std::string describe_needs(const State& state, const Step& step, const Placement
 struct Holders {
   std::vector<NodeIndex> nodes;
   std::set<Ticket> steps;
+  std::set<std::string> gres;
 };
 
 std::string describe_holders(const State& state, Has has, const Holders& holders) {
@@ -90,11 +91,30 @@ std::string describe_holders(const State& state, Has has, const Holders& holders
       return formatted("the memory of {} is held by {}", nodes, steps);
     case Has::gres:
       return formatted("the GRES of {} ({}) are held by {}", nodes,
-                       state.allocation.hardware(holders.nodes[0]).resources.gres.begin()->first, steps);
+                       join({holders.gres.begin(), holders.gres.end()}, ", "), steps);
     case Has::no_nodes_yet:
       return formatted("Slurm is placing {}, maybe on {}", steps, nodes);
   }
   return {};
+}
+
+/// Steps that have each asked for what they take can only wait.
+std::string way_past_gres(const State& state, const Step& step, const Holders& holders) {
+  std::vector<const Request*> requests{&step.request};
+  for (const Ticket ticket : holders.steps) requests.push_back(&state.find(ticket)->request);
+  if (any_of(requests, [](const Request* some) { return some->demand.inherits_gpus_per_node; })) {
+    return "a step takes the job's --gpus-per-node unless it has a smaller one, which may be 0";
+  }
+  // Only its srun knows which option a step has inherited.
+  if (any_of(requests,
+             [](const Request* some) { return some->demand.inherits_gpus && some->owner.signed_in; })) {
+    return "a step takes the job's --gpus unless it has a smaller one, which may be 0";
+  }
+  if (any_of(requests,
+             [](const Request* some) { return some->demand.all_gres || some->demand.inherits_gpus; })) {
+    return "a step takes all of the job's GRES unless it asks for fewer, or has --gres=none";
+  }
+  return "";
 }
 
 std::string way_past(const State& state, const Step& step, Has has, const Holders& holders) {
@@ -110,7 +130,7 @@ std::string way_past(const State& state, const Step& step, Has has, const Holder
     case Has::memory:
       return "a step takes all of the job's memory unless it has a smaller --mem, or --mem=0";
     case Has::gres:
-      return "a step takes all of the job's GRES unless it asks for fewer, or has --gres=none";
+      return way_past_gres(state, step, holders);
     case Has::no_nodes_yet:
       break;
   }
@@ -127,6 +147,7 @@ void explain_obstacles(Reason& reason, const State& state, const NodeOccupancy& 
       Holders& kind = holders[obstacle.has];
       if (kind.nodes.empty() || kind.nodes.back() != node) kind.nodes.push_back(node);
       kind.steps.insert(kind.steps.end(), obstacle.ticket);
+      if (obstacle.has == Has::gres) kind.gres.insert(obstacle.gres);
       blockers.insert(blockers.end(), obstacle.ticket);
     }
   }

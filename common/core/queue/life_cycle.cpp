@@ -17,7 +17,7 @@ void copy_links(const Progress& from, Progress& to) {
 void give_up_nodes(Progress& progress) {
   progress.phase = Phase::waiting;
   progress.map.clear();
-  progress.crowds_in = false;
+  progress.crowds_in = progress.has_chosen_gpus = false;
   progress.granted = 0;
   progress.nodes_granted_before = kUnknown;
 }
@@ -58,11 +58,12 @@ Ticket arrive(Changes& changes, Request request, std::vector<Link> links, const 
   return step.ticket;
 }
 
-void grant(Changes& changes, const Step& step, const RankMap& map, bool crowds_in) {
+void grant(Changes& changes, const Step& step, const RankMap& map, NodeOccupancy::Sharing sharing) {
   changes.note(Event::granted, step, [&](Progress& progress) {
     progress.phase = std::exchange(progress.displaced, false) ? Phase::starting : Phase::granted;
     progress.paused = false;
-    progress.crowds_in = crowds_in;
+    progress.crowds_in = sharing.crowds_in;
+    progress.has_chosen_gpus = sharing.has_chosen_gpus;
     progress.map = map;
     progress.granted = changes.time();
     progress.nodes_granted_before = changes.state().nodes_granted;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/core/queue/node_occupancy.hpp"
 #include "common/core/queue/state.hpp"
 #include "common/core/queue/step_name.hpp"
 
@@ -21,7 +22,7 @@ inline bool queues_plain_steps(const State& state) {
 Ticket arrive(Changes& changes, Request request, std::vector<Link> links = {}, const Step* known = nullptr);
 
 /// `map` is empty if Slurm is to pick the nodes.
-void grant(Changes& changes, const Step& step, const RankMap& map, bool crowds_in);
+void grant(Changes& changes, const Step& step, const RankMap& map, NodeOccupancy::Sharing sharing);
 
 /// The srun has seen its grant, and goes on to have the step created.
 void claim(Changes& changes, const Step& step);

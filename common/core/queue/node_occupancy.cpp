@@ -1,6 +1,7 @@
 #include "common/core/queue/node_occupancy.hpp"
 
 #include "common/base/lists.hpp"
+#include "common/core/placement/amounts.hpp"
 #include "common/core/queue/sharing_claim.hpp"
 
 namespace steplace {
@@ -22,6 +23,17 @@ Demand cpus_only(Demand demand) {
   demand.all_cpus = false;
   demand.all_gres = false;
   return demand;
+}
+
+/// The GRES whose use alone leaves the least room. Of "gpu" and a type of it that is as short, "gpu".
+std::string scarcest_gres(const Demand& demand, const Node& host, const Gres& left) {
+  std::map<int, std::string> by_room;
+  for (const auto& [name, count] : left) {
+    Resources others_free = host.resources;
+    others_free.gres[name] = count;
+    by_room.try_emplace(room(demand, host, others_free), name);
+  }
+  return by_room.begin()->second;
 }
 
 }  // namespace
@@ -87,21 +99,39 @@ std::optional<Resources> NodeOccupancy::taken_by(const Tenant& tenant, const Ste
                                                  NodeIndex node) const {
   const Request& theirs = tenant.step->request;
   const Relation related = relation(step, *tenant.step, node);
-  const Resources none{0, 0, {}};
-  if (related == Relation::ignored) return none;
-  if (related != Relation::partner && need_consent_to_share(step.request, theirs)) return std::nullopt;
-  if (step.request.demand.overlap || theirs.demand.overlap) return none;
+  const bool is_apart = related == Relation::kin || related == Relation::stranger;
+  if (is_apart && need_consent_to_share(step.request, theirs)) return std::nullopt;
+  const bool has_gpus_unknown_to_slurm =
+      tenant.step->progress.has_chosen_gpus && keeps_gpus(*tenant.step, step, node);
+  if (has_gpus_unknown_to_slurm && step.request.picker == Picker::slurm_when_calm) return std::nullopt;
+  Resources taken{0, 0, {}};
+  if (step.request.demand.overlap || theirs.demand.overlap) return taken;
 
+  const bool chooses = may_choose_gpus(step, node);
+  if (related != Relation::ignored) taken = taken_by_slurms_count(tenant, step, node, related, !chooses);
+  if (chooses) {
+    std::erase_if(taken.gres, [](const auto& entry) { return is_gpu(entry.first); });
+    taken.gres.merge(gpus_out_of_reach(*state_, tenant, step, node, related == Relation::stranger));
+  } else if (has_gpus_unknown_to_slurm && (!step.request.shares_with_any || names_gpus(step))) {
+    taken.gres = state_->allocation.hardware(node).resources.gres;
+  }
+  return taken;
+}
+
+Resources NodeOccupancy::taken_by_slurms_count(const Tenant& tenant, const Step& step, NodeIndex node,
+                                               Relation related, bool with_gpus) const {
+  const Demand& theirs = tenant.step->request.demand;
   const Node& host = state_->allocation.hardware(node);
   const bool overlaps = tenant.step->progress.crowds_in;
   Resources taken =
-      usage(overlaps || related != Relation::stranger ? cpus_only(theirs.demand) : theirs.demand, host,
-            tenant.tasks);
+      usage(overlaps || related != Relation::stranger ? cpus_only(theirs) : theirs, host, tenant.tasks);
   if (related != Relation::stranger) taken.memory_mb = 0;
-  if (related == Relation::partner) taken.gres.clear();
+  std::erase_if(taken.gres, [&](const auto& entry) {
+    return related == Relation::partner || (!with_gpus && is_gpu(entry.first));
+  });
   // Slurm hands an overlapping step the first devices whoever has them, so there GRES can only be had in
   // turns.
-  const bool is_forced = step.request.demand.forced || theirs.demand.forced;
+  const bool is_forced = step.request.demand.forced || theirs.forced;
   if (!taken.gres.empty() &&
       (overlaps || is_forced || would_overlap(step, node) || may_overlap_elsewhere(step))) {
     taken.gres = host.resources.gres;
@@ -110,7 +140,31 @@ std::optional<Resources> NodeOccupancy::taken_by(const Tenant& tenant, const Ste
 }
 
 bool NodeOccupancy::would_overlap(const Step& step, NodeIndex node) const {
-  return step.progress.hub != kNobody || crowds_in(step, {{node, 1}});
+  return step.progress.hub != kNobody || crowds_in(step, node);
+}
+
+bool NodeOccupancy::may_choose_gpus(const Step& step, NodeIndex node) const {
+  return can_have_gpus_chosen(step) && (step.overlaps() || has_uncounted_gpus(*state_, node) ||
+                                        would_overlap(step, node) || may_overlap_elsewhere(step));
+}
+
+bool NodeOccupancy::keeps_gpus(const Step& tenant, const Step& step, NodeIndex node) const {
+  return keeps_gpus_from(*state_, tenant, step, node, relation(step, tenant, node) == Relation::stranger);
+}
+
+/// The steps that Slurm is about to put on `node`, and that `step` can get past only once it has.
+std::vector<const Step*> NodeOccupancy::unsettled_before(const Step& step, NodeIndex node) const {
+  std::vector<const Step*> steps;
+  for (const Step* unplaced : being_placed_) {
+    if (may_land_on(step, *unplaced, node)) steps.push_back(unplaced);
+  }
+  if (!may_choose_gpus(step, node)) return steps;
+  // The node tells whose GPUs are whose by the steps' ids.
+  for (const Tenant& tenant : tenants(node)) {
+    if (tenant.step->progress.id == kUnknown && keeps_gpus(*tenant.step, step, node))
+      steps.push_back(tenant.step);
+  }
+  return steps;
 }
 
 /// --overlap holds on all of a step's nodes, though only one of them may have its relative or partner.
@@ -121,12 +175,17 @@ bool NodeOccupancy::may_overlap_elsewhere(const Step& step) const {
 }
 
 Demand NodeOccupancy::demand_on(const Step& step, NodeIndex node) const {
-  return would_overlap(step, node) ? cpus_only(step.request.demand) : step.request.demand;
+  if (!would_overlap(step, node)) return step.request.demand;
+  Demand demand = cpus_only(step.request.demand);
+  if (demand.inherits_gpus && can_have_gpus_chosen(step)) {
+    std::erase_if(demand.gres_per_node, [](const auto& entry) { return is_gpu(entry.first); });
+  }
+  return demand;
 }
 
 int NodeOccupancy::free_room(const Step& step, NodeIndex node, const Counted& counted) const {
-  for (const Step* unplaced : being_placed_) {
-    if ((!counted || counted(*unplaced)) && may_land_on(step, *unplaced, node)) return 0;
+  for (const Step* other : unsettled_before(step, node)) {
+    if (!counted || counted(*other)) return 0;
   }
   const Node& host = state_->allocation.hardware(node);
   Resources left = host.resources;
@@ -166,6 +225,17 @@ void NodeOccupancy::leave_out_fellows(const Step& step, Offers& offers) const {
   if (node_count(spec_of(step), beside_fellows)) offers = beside_fellows;
 }
 
+void NodeOccupancy::keep_to_lenders(const Step& step, Offers& offers) const {
+  for (NodeIndex node = 0; node < length(offers) && !step.request.ancestors.empty(); ++node) {
+    const Tenant* lender = gpu_lender(*state_, step, node);
+    if (lender == nullptr) continue;
+    const Node& host = state_->allocation.hardware(node);
+    Resources left = host.resources;
+    left -= {0, 0, gpus_out_of_reach(*state_, *lender, step, node, false)};
+    offers[node].room = std::min(offers[node].room, room(step.request.demand, host, left));
+  }
+}
+
 Offers NodeOccupancy::idle_offers_for(const Step& step) const {
   Offers offers = idle_offers(state_->allocation, step.request.demand, step.request.spec);
   if (const Step* outer = enclosure(step)) {
@@ -173,6 +243,7 @@ Offers NodeOccupancy::idle_offers_for(const Step& step) const {
     for (const Run& run : outer->progress.map) inside[run.node] = offers[run.node];
     offers = std::move(inside);
   }
+  if (can_have_gpus_chosen(step) && names_gpus(step)) keep_to_lenders(step, offers);
   if (step.progress.hub != kNobody) leave_out_fellows(step, offers);
   for (Offer& offer : offers) offer.free = offer.room;
   return offers;
@@ -221,10 +292,8 @@ std::vector<NodeOccupancy::Obstacle> NodeOccupancy::obstacles(const Step& step, 
     if (taken) left -= *taken;
     if (!taken) found.push_back({tenant.step->ticket, tenant.step->progress.nodes_granted_before, Has::node});
   }
-  for (const Step* unplaced : being_placed_) {
-    if (may_land_on(step, *unplaced, node)) {
-      found.push_back({unplaced->ticket, unplaced->progress.nodes_granted_before, Has::no_nodes_yet});
-    }
+  for (const Step* other : unsettled_before(step, node)) {
+    found.push_back({other->ticket, other->progress.nodes_granted_before, Has::no_nodes_yet});
   }
   if (!found.empty()) return found;
 
@@ -235,29 +304,67 @@ std::vector<NodeOccupancy::Obstacle> NodeOccupancy::obstacles(const Step& step, 
                                    {room(demand, host, {left.cpus, all.memory_mb, all.gres}), Has::cpus}};
   const auto [tasks, has] = *by_room.begin();
   if (tasks == room(demand, host, all)) return found;
+  const std::string gres = has == Has::gres ? scarcest_gres(demand, host, left.gres) : "";
   for (const Tenant& tenant : tenants(node)) {
-    const Resources taken = *taken_by(tenant, step, node);
-    const bool takes =
-        has == Has::gres ? !taken.gres.empty() : (has == Has::memory ? taken.memory_mb : taken.cpus) > 0;
-    if (takes) found.push_back({tenant.step->ticket, tenant.step->progress.nodes_granted_before, has});
+    Resources taken = *taken_by(tenant, step, node);
+    const auto amount =
+        has == Has::gres ? taken.gres[gres] : (has == Has::memory ? taken.memory_mb : taken.cpus);
+    if (amount > 0 && !step.descends_from(*tenant.step)) {
+      found.push_back({tenant.step->ticket, tenant.step->progress.nodes_granted_before, has, gres});
+    }
   }
   return found;
 }
 
 const Step* NodeOccupancy::rival(const Step& step, NodeIndex node) const {
+  // Slurm may have given it the GPUs that we have chosen for another.
+  const bool has_gpus_by_slurm =
+      step.request.picker != Picker::queue && (names_gpus(step) || takes_jobs_gpus(step));
   for (const Tenant& tenant : tenants(node)) {
-    if (!taken_by(tenant, step, node)) return tenant.step;
+    if (!taken_by(tenant, step, node) || (has_gpus_by_slurm && tenant.step->progress.has_chosen_gpus &&
+                                          keeps_gpus(*tenant.step, step, node))) {
+      return tenant.step;
+    }
   }
   return nullptr;
 }
 
-bool NodeOccupancy::crowds_in(const Step& step, const RankMap& map) const {
-  return any_of(map, [&](const Run& run) {
-    return any_of(tenants(run.node), [&](const Tenant& tenant) {
-      return is_counted_daemon(tenant.step->request) || step.descends_from(*tenant.step) ||
-             relation(step, *tenant.step, run.node) == Relation::partner;
-    });
+/// Whether `step` would be beside an ancestor or a partner.
+bool NodeOccupancy::crowds_in(const Step& step, NodeIndex node) const {
+  return any_of(tenants(node), [&](const Tenant& tenant) {
+    return is_counted_daemon(tenant.step->request) || step.descends_from(*tenant.step) ||
+           relation(step, *tenant.step, node) == Relation::partner;
   });
+}
+
+NodeOccupancy::Sharing NodeOccupancy::sharing_on(const Step& step, const RankMap& map) const {
+  const bool crowds =
+      step.progress.hub != kNobody || any_of(map, [&](const Run& run) { return crowds_in(step, run.node); });
+  if (!can_have_gpus_chosen(step)) return {crowds, false};
+  if (crowds || step.overlaps()) return {crowds, true};
+  const bool meets_ours = any_of(map, [&](const Run& run) { return has_uncounted_gpus(*state_, run.node); });
+  return {meets_ours, meets_ours};
+}
+
+std::vector<GpuShare> NodeOccupancy::gpu_shares(const Step& step) const {
+  const auto runs = shares(step.progress.map);
+  auto wanted = wanted_gpus(state_->allocation, step);
+  std::map<GpuShare, std::vector<NodeIndex>> nodes_of_share;
+  for (std::size_t at = 0; at < runs.size(); ++at) {
+    const NodeIndex node = runs[at].node;
+    GpuShare share{.wanted = std::move(wanted[at])};
+    if (const Tenant* lender = gpu_lender(*state_, step, node)) share.lender = lender->step->progress.id;
+    for (const Tenant& tenant : tenants(node)) {
+      const int id = tenant.step->progress.id;
+      if (id != kUnknown && !step.request.demand.overlap && keeps_gpus(*tenant.step, step, node))
+        share.users.push_back(id);
+    }
+    nodes_of_share[share].push_back(node);
+  }
+  std::vector<GpuShare> all;
+  for (const auto& [share, nodes] : nodes_of_share)
+    all.emplace_back(share).nodes = state_->allocation.host_list(nodes);
+  return all;
 }
 
 bool NodeOccupancy::lane_holds(const std::string& lane, NodeIndex node) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/core/placement/place.hpp"
+#include "common/core/queue/gpus.hpp"
 #include "common/core/queue/state.hpp"
 
 namespace steplace {
@@ -28,6 +29,8 @@ class NodeOccupancy {
     /// See `Progress`.
     std::int64_t nodes_granted_before;
     enum class Has { node, cpus, memory, gres, no_nodes_yet } has;
+    /// Which GRES that is.
+    std::string gres;
   };
 
   NodeOccupancy(const State& state, Micros time);
@@ -51,8 +54,15 @@ class NodeOccupancy {
   /// A step that may not share `node` with `step`.
   [[nodiscard]] const Step* rival(const Step& step, NodeIndex node) const;
 
-  /// Whether `map` puts `step` beside an ancestor or a partner.
-  [[nodiscard]] bool crowds_in(const Step& step, const RankMap& map) const;
+  /// How `step` would run on `map`. See `Progress`.
+  struct Sharing {
+    bool crowds_in = false;
+    bool has_chosen_gpus = false;
+  };
+  [[nodiscard]] Sharing sharing_on(const Step& step, const RankMap& map) const;
+
+  /// For a step whose GPUs we choose. Nodes that need the same have one share.
+  [[nodiscard]] std::vector<GpuShare> gpu_shares(const Step& step) const;
 
   [[nodiscard]] bool lane_holds(const std::string& lane, NodeIndex node) const;
   [[nodiscard]] int lane_size(const std::string& lane) const;
@@ -86,10 +96,17 @@ class NodeOccupancy {
   [[nodiscard]] bool may_land_on(const Step& step, const Step& unplaced, NodeIndex node) const;
   [[nodiscard]] std::optional<Resources> taken_by(const Tenant& tenant, const Step& step,
                                                   NodeIndex node) const;
+  [[nodiscard]] Resources taken_by_slurms_count(const Tenant& tenant, const Step& step, NodeIndex node,
+                                                Relation related, bool with_gpus) const;
+  [[nodiscard]] bool crowds_in(const Step& step, NodeIndex node) const;
+  [[nodiscard]] bool may_choose_gpus(const Step& step, NodeIndex node) const;
+  [[nodiscard]] bool keeps_gpus(const Step& tenant, const Step& step, NodeIndex node) const;
+  [[nodiscard]] std::vector<const Step*> unsettled_before(const Step& step, NodeIndex node) const;
   [[nodiscard]] bool would_overlap(const Step& step, NodeIndex node) const;
   [[nodiscard]] bool may_overlap_elsewhere(const Step& step) const;
   [[nodiscard]] Demand demand_on(const Step& step, NodeIndex node) const;
   [[nodiscard]] int free_room(const Step& step, NodeIndex node, const Counted& counted) const;
+  void keep_to_lenders(const Step& step, Offers& offers) const;
   void leave_out_fellows(const Step& step, Offers& offers) const;
 
   const State* state_;

@@ -21,6 +21,18 @@ NodeOccupancy::Counted ancestors_of(const Step& step) {
   return [&step](const Step& other) { return step.descends_from(other); };
 }
 
+/// For the message to a step that can never run.
+std::string lenders_limit(const State& state, const Step& step) {
+  if (!can_have_gpus_chosen(step) || !names_gpus(step)) return "";
+  for (const Ticket ticket : step.request.ancestors) {
+    const Step* ancestor = state.find(ticket);
+    if (ancestor != nullptr && names_gpus(*ancestor)) {
+      return formatted("; on the nodes of {} it can have only that step's GPUs", state.label(*ancestor));
+    }
+  }
+  return "";
+}
+
 /// Whether a waiter competes for nodes now.
 bool is_ready(const State& state, const Step& step) {
   return step.waits() && !step.progress.paused && open_link(state, step) == nullptr;
@@ -116,7 +128,7 @@ class Round {
       if (const StepSet* alike = is_loner(step) ? state().index.waiters_like(step) : nullptr) {
         next_alike_ = first_loner(alike->upper_bound(&step), alike->end());
       }
-      grant(*changes_, step, *map, step.progress.hub != kNobody || occupancy_.crowds_in(step, *map));
+      grant(*changes_, step, *map, occupancy_.sharing_on(step, *map));
       return;
     }
     if (first_ == nullptr && !is_capped(step)) come_first(step);
@@ -185,7 +197,7 @@ void pass_on_to_slurm(Changes& changes) {
   for (const Step* step : changes.state().index.other_waiters) {
     if (step->request.picker == Picker::slurm && is_ready(changes.state(), *step)) ready.push_back(step);
   }
-  for (const Step* step : ready) grant(changes, *step, {}, step->progress.hub != kNobody);
+  for (const Step* step : ready) grant(changes, *step, {}, {.crowds_in = step->progress.hub != kNobody});
 }
 
 }  // namespace
@@ -223,7 +235,8 @@ std::optional<std::string> never_fits(const State& state, const NodeOccupancy& o
     const std::string job = formatted("job {}", state.allocation.job);
     return (lost.empty() ? "" : formatted("{} has lost {}; ", job, state.allocation.host_list(lost))) +
            explain_misfit(spec, request.demand, offers, state.allocation,
-                          outer != nullptr ? "the enclosing exclusive step " + state.label(*outer) : job);
+                          outer != nullptr ? "the enclosing exclusive step " + state.label(*outer) : job) +
+           lenders_limit(state, step);
   }
   if (request.lane_cap == 0 || place_in_lane(occupancy, step, offers, ancestors_of(step)))
     return std::nullopt;

@@ -112,8 +112,11 @@ struct Progress {
   /// Slurm has given its CPUs, memory or GRES to another step first. It waits again, while its srun goes on
   /// asking.
   bool displaced = false;
-  /// Whether it shares a node with a relative or a partner, which Slurm would make it wait for.
+  /// Whether it shares a node with a relative or a partner, which Slurm would make it wait for, or with a
+  /// step whose GPUs Slurm does not count.
   bool crowds_in = false;
+  /// Whether we choose its GPUs. See gpus.hpp.
+  bool has_chosen_gpus = false;
   /// Its srun did not take up a grant. It keeps its place, but gets nothing until that srun speaks again.
   bool paused = false;
   /// `State::nodes_granted` when the step first blocked the queue, became its longest waiter, and got nodes.

@@ -38,10 +38,11 @@ WaiterKind kind_of(const Request& request) {
           request.lane_cap,  request.demand, request.spec};
 }
 
-/// Slurm does not count the CPUs of the first four kinds, and would let plain steps pass the fifth.
+/// Slurm does not count what the first five kinds have, and would let plain steps pass the last.
 bool makes_plain_steps_queue(const Step& step) {
   return step.request.exclusive || step.has_link(LinkKind::join) || step.progress.crowds_in ||
-         step.request.demand.forced || (step.waits() && step.request.picker == Picker::queue);
+         step.request.demand.forced || step.progress.has_chosen_gpus ||
+         (step.waits() && step.request.picker == Picker::queue);
 }
 
 }  // namespace

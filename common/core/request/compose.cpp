@@ -186,6 +186,17 @@ bool may_need_whole_nodes(const Options& options, const SrunFlags& flags, const 
          node_count(request.spec, idle_offers(allocation, request.demand, request.spec)) != 1;
 }
 
+/// Where we choose the GPUs, --gpus is dealt out evenly.
+void share_out_gpus(Request& request, const Options& options) {
+  const PlacementSpec& spec = request.spec;
+  const bool may_share = !request.ancestors.empty() || request.shares_with_any ||
+                         any_of(options.links, [](const Link& link) { return !link.is_dependency(); });
+  if (!may_share || !request.demand.lets_us_choose_gpus || spec.gpus == 0 || spec.max_nodes != spec.min_nodes)
+    return;
+  std::int64_t& per_node = request.demand.gres_per_node["gpu"];
+  per_node = std::max<std::int64_t>(per_node, spec.gpus / spec.min_nodes);
+}
+
 /// Raises the tasks allowed on a CPU until the step fits.
 void overcommit(Request& request, const Allocation& allocation) {
   Demand& demand = request.demand;
@@ -279,6 +290,7 @@ void add_spec(Request& request, const Options& options, const SrunFlags& flags, 
     count_tasks_by_gpus(spec, request.demand, flags, allocation);
     count_nodes(request, options, flags, allocation);
   }
+  share_out_gpus(request, options);
   // Slurm ignores this one in a step, and so it must not move a plain step's ranks.
   if (!options.steers()) request.demand.tasks_per_socket = 0;
   const Demand lenient = without_soft_limits(request.demand, flags);
