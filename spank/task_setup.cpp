@@ -18,6 +18,7 @@ template <> inline constexpr auto kSchema<TaskShape> = std::tuple{
 template <> inline constexpr auto kSchema<TaskSetup> = std::tuple{
     Field{"job", &TaskSetup::job},
     Field{"step", &TaskSetup::step},
+    Field{"run", &TaskSetup::run},
     Field{"ledger_folder", &TaskSetup::ledger_folder},
     Field{"set", &TaskSetup::variables_to_set},
     Field{"unset", &TaskSetup::variables_to_unset},

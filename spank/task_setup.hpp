@@ -29,6 +29,8 @@ enum class Binder {
 struct TaskSetup {
   std::uint32_t job = 0;
   int step = 0;
+  /// See `answer::Launch`.
+  std::string run;
   /// Nothing if no history is kept.
   std::optional<std::string> ledger_folder;
   std::map<std::string, std::string> variables_to_set;

@@ -104,7 +104,7 @@ void add_to_ledger(const TaskRecord& task, const NodeRecords& records, const Loc
 
 void bind_and_record(spank_t spank, const TaskSetup& setup) {
   const std::string node = node_of(spank);
-  const LocalRecords local(setup.job, node);
+  const LocalRecords local(setup.job, node, setup.run);
   const bool binds =
       setup.binder != Binder::slurm && (setup.binder_node.empty() || setup.binder_node == node);
   const Topology machine = binds || setup.print_bindings ? local.topology() : Topology{};

@@ -25,18 +25,19 @@ bool is_alive(const TaskRecord& task) {
   return life_of({"", task.pid, task.started}) != Life::gone;
 }
 
-LocalRecords::LocalRecords(std::uint32_t job, const std::string& node)
+LocalRecords::LocalRecords(std::uint32_t job, const std::string& node, const std::string& run)
     : node_(node),
       folder_(own_folder(formatted("/dev/shm/steplace-{}", geteuid()), true)),
-      key_(formatted("{} {} ", job, node)) {}
+      job_key_(formatted("{} {} ", job, node)),
+      key_(formatted("{}{} ", job_key_, run)) {}
 
 std::string LocalRecords::kept(const std::string& name, const std::function<std::string()>& discover) const {
   const std::string path = formatted("{}/{}", folder_, name);
   std::string text = read_file(path).value_or("");
-  if (text.starts_with(key_)) return text.substr(key_.size());
+  if (text.starts_with(job_key_)) return text.substr(job_key_.size());
   text = discover();
   try {
-    replace_file(path, key_ + text);
+    replace_file(path, job_key_ + text);
   } catch (const Error&) {
     return text;  // The next task reads the machine again.
   }

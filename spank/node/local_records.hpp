@@ -19,7 +19,8 @@ bool is_alive(const TaskRecord& task);
 
 class LocalRecords {
  public:
-  LocalRecords(std::uint32_t job, const std::string& node);
+  /// `run` tells the job's runs apart, whose steps may have the same ids. Only a `Turn` needs it.
+  LocalRecords(std::uint32_t job, const std::string& node, const std::string& run = "");
 
   /// Reading a large machine takes a while, so it is done once for each job.
   [[nodiscard]] Topology topology() const;
@@ -48,7 +49,8 @@ class LocalRecords {
 
   std::string node_;
   std::string folder_;
-  /// Each line starts with it.
+  /// What the text of the machine's files starts with, and what each task's line does.
+  std::string job_key_;
   std::string key_;
 };
 

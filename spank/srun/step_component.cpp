@@ -225,6 +225,7 @@ Clearance StepComponent::clear(const answer::Launch& launch, const std::optional
   TaskSetup setup = plan ? plan->setup : TaskSetup{};
   setup.job = launch.claim.job;
   setup.step = launch.claim.step;
+  setup.run = launch.run;
   setup.ancestors = launch.claim.ancestors;
   setup.ledger_folder = launch.ledger_folder;
   setup.variables_to_set.insert(launch.variables.begin(), launch.variables.end());

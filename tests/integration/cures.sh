@@ -171,13 +171,7 @@ test_jobs_that_share_cores() {
 }
 
 test_mpirun_on_anothers_cpu() {
-  needs openmpi
-  in_sandbox -N1
-  needs_cores_0_and_1
-  sbatch --quiet -n1 -o /dev/null --wrap "srun $WORKER first"
-  await has_ranks first 1
-  sbatch --quiet -n1 -o /dev/null --wrap "$MPIRUN -np 1 $WORKER second"
-  await has_ranks second 1
+  with_mpirun_on_anothers_cpu
   for kind in overlap outside; do expect_cure $kind "add (--confine) to sbatch" 2; done
   touch second.go
   sbatch --quiet -n1 -o /dev/null "$CURE" --wrap "$MPIRUN -np 1 $WORKER third"

@@ -106,6 +106,18 @@ test_step_that_names_none_sees_no_strangers() {
   finish second later hub stranger
 }
 
+# The step of on_node is 1, so the joiner is 2. Job ids come round again, and may meet an old record.
+test_record_of_an_earlier_run_is_ignored() {
+  with_gpus 1
+  hold hub --track-steps "${ONE[@]}" --gres=gpu:1
+  local records=/dev/shm/steplace-$UID/tasks
+  on_node n1 bash -c 'sed -E "s/ [0-9]+-0 / 1-0 /; s/\\{/{\"step\":2,/" "$0" >"$0.old" && cat "$0.old" >>"$0"; cp "$0.old" old' "$records"
+  await test -s old
+  hold joiner --rank0=step:hub "${ONE[@]}" --gres=gpu:1
+  expect_equal "0 1" "$(gpus_of hub joiner)"
+  finish joiner hub
+}
+
 # seen SRUN FLAGS...: each rank's variables.
 seen() {
   srun --label "$@" bash -c 'echo "$CUDA_VISIBLE_DEVICES/$ROCR_VISIBLE_DEVICES/$ZE_AFFINITY_MASK/$GPU_DEVICE_ORDINAL/$SLURM_STEP_GPUS/$SLURM_GPUS_ON_NODE"' |

@@ -153,13 +153,7 @@ test_drift_with_and_without_a_ledger() {
 }
 
 test_rank_outside_its_job_and_on_anothers() {
-  needs openmpi
-  in_sandbox -N1
-  needs_cores_0_and_1
-  sbatch --quiet -n1 -o /dev/null --wrap "srun $WORKER first"
-  await has_ranks first 1
-  sbatch --quiet -n1 -o /dev/null --wrap "$MPIRUN -np 1 $WORKER second"
-  await has_ranks second 1
+  with_mpirun_on_anothers_cpu
   expect_equal 2.batch:0 "$(tasks .step,.cpus_allowed 2)"
   expect_faults "outside overlap" 2
   expect_match "bound to CPU 0, but the job has CPU 1 here" "$(message_of outside 2)"

@@ -83,6 +83,17 @@ start() {
   await has_ranks "$1" "$2"
 }
 
+# Job 1 has CPU 0 of the node, and the mpirun of job 2 binds its rank there too.
+with_mpirun_on_anothers_cpu() {
+  needs openmpi
+  in_sandbox -N1
+  needs_cores_0_and_1
+  sbatch --quiet -n1 -o /dev/null --wrap "srun $WORKER first"
+  await has_ranks first 1
+  sbatch --quiet -n1 -o /dev/null --wrap "$MPIRUN -np 1 $WORKER second"
+  await has_ranks second 1
+}
+
 # tasks FIELDS [REPORT ARGUMENTS]: those fields of each task, with colons between them.
 tasks() {
   steplace report --json "${@:2}" | jq -r "[.tasks[] | [$1] | join(\":\")] | join(\" \")"
