@@ -16,9 +16,9 @@ using Gpus = std::vector<int>;
 constexpr std::array kVendorVariables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK",
                                       "GPU_DEVICE_ORDINAL"};
 
-/// The batch step's variable leaks into a step that has no GPUs.
-const char* slurms_variable(bool is_in_step) {
-  return is_in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
+/// The batch step's variable leaks into a step that has no GPUs. From 26.05 the batch step has an id too.
+const char* slurms_variable(const std::optional<std::string>& step_id) {
+  return parse_int(step_id.value_or("")).value_or(-1) >= 0 ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
 }
 
 /// The marker has more than Slurm's variable only if we have chosen among them.
@@ -28,7 +28,7 @@ Gpus truer_of(const Gpus& told, const std::optional<std::string>& marker) {
 }
 
 Gpus given_to_task(const Variables& variables) {
-  const auto told = variables.text(slurms_variable(variables.text("SLURM_STEP_ID").has_value()));
+  const auto told = variables.text(slurms_variable(variables.text("SLURM_STEP_ID")));
   return truer_of(parse_indexes(told.value_or("")), variables.text(kOfferedGpusMarker));
 }
 
@@ -93,7 +93,7 @@ IdSet visible_gpus(const Variables& variables, const Devices& devices) {
 
 std::map<std::string, std::string> variables_for(const IdSet& gpus, int of_step, const FindVariable& find,
                                                  const Devices& devices) {
-  const char* const slurms = slurms_variable(find("SLURM_STEP_ID").has_value());
+  const char* const slurms = slurms_variable(find("SLURM_STEP_ID"));
   const std::string by_slurm = find(slurms).value_or("");
   const Gpus offered = truer_of(parse_indexes(by_slurm), find(kOfferedGpusMarker));
   const auto only_ours = [&](const std::vector<std::string>& entries, bool counts_anew) {

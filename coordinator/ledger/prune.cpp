@@ -28,7 +28,7 @@ constexpr Micros kPause = 10 * kMinute;
 /// The last sruns of a job may write for a moment after the controller calls it ended.
 constexpr Micros kSettlingTime = 10 * kSecond;
 /// Slurm may end the coordinator at any moment, and what was measured is kept only at the end of a call.
-constexpr Micros kBudget = 20 * kMillisecond;
+constexpr Micros kBudget = 200 * kMillisecond;
 /// Each call follows the start of one ledger, so with two a call even the slowest file system catches up.
 constexpr int kLeastLedgers = 2;
 

@@ -201,11 +201,7 @@ class Planner {
   /// any.
   void ask_for_all_gpus() {
     auto& changes = plan_.before_creation;
-    for (const auto& [name, variable] : kGpuOptions) {
-      changes.push_back(reset(name));
-      if (release::kExportsGpuOptions && variable != nullptr && facts_.options.contains(name))
-        plan_.setup.variables_to_set[variable] = facts_.option(name);
-    }
+    for (const char* name : kGpuOptions) changes.push_back(reset(name));
     const auto names_a_gpu = [](const std::string& item) { return gpus_in(parse_gres(item)) > 0; };
     std::erase_if(tres_per_task_, names_a_gpu);
     auto gres = split(facts_.option("gres"), ",");
@@ -222,10 +218,30 @@ class Planner {
     if (const std::int64_t each = request_.demand.memory_per_gpu; each > 0) {
       changes.push_back(set("mem", formatted("{}M", each * grant_.most_gpus)));
     }
-    if (request_.demand.tasks_per_gpu > 0) {
-      plan_.setup.variables_to_set["SLURM_NTASKS_PER_TRES"] = std::to_string(request_.demand.tasks_per_gpu);
-    }
     plan_.setup.gpu_bind = gpu_bind();
+    tell_tasks_of_gpu_options();
+  }
+
+  /// As srun would, had it kept them.
+  void tell_tasks_of_gpu_options() {
+    const auto tell = [&](const char* variable, const std::string& value) {
+      if (!value.empty()) plan_.setup.variables_to_set[variable] = value;
+    };
+    if (request_.demand.tasks_per_gpu > 0)
+      tell("SLURM_NTASKS_PER_TRES", std::to_string(request_.demand.tasks_per_gpu));
+    if (!release::kExportsGpuOptions) return;
+    tell("SLURM_GPUS", facts_.option("gpus"));
+    tell("SLURM_GPUS_PER_NODE", facts_.option("gpus-per-node"));
+    tell("SLURM_GPUS_PER_SOCKET", facts_.option("gpus-per-socket"));
+    tell("SLURM_CPUS_PER_GPU", facts_.option("cpus-per-gpu"));
+    tell("SLURM_MEM_PER_GPU", facts_.option("mem-per-gpu"));
+    tell("SLURM_TRES_PER_TASK", facts_.option("tres-per-task"));
+    if (!release::kNamesGpusAsTres) {
+      tell("SLURM_GPUS_PER_TASK", facts_.option("gpus-per-task"));
+      tell("SLURM_GPU_BIND", facts_.option("gpu-bind"));
+    } else if (!plan_.setup.gpu_bind.empty()) {
+      tell("SLURM_TRES_BIND", "gres/gpu:" + plan_.setup.gpu_bind);
+    }
   }
 
   void plan_tres_per_task() {

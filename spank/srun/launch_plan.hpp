@@ -13,17 +13,10 @@
 
 namespace steplace {
 
-/// The options that go by a step's GPUs, and the variables in which srun may tell the tasks of them.
-inline constexpr std::array<std::pair<const char*, const char*>, 9> kGpuOptions{
-    {{"gpus", "SLURM_GPUS"},
-     {"gpus-per-node", "SLURM_GPUS_PER_NODE"},
-     {"gpus-per-socket", "SLURM_GPUS_PER_SOCKET"},
-     {"gpus-per-task", "SLURM_GPUS_PER_TASK"},
-     {"ntasks-per-gpu", nullptr},
-     {"ntasks-per-tres", nullptr},
-     {"cpus-per-gpu", "SLURM_CPUS_PER_GPU"},
-     {"mem-per-gpu", "SLURM_MEM_PER_GPU"},
-     {"gpu-bind", "SLURM_GPU_BIND"}}};
+/// The options that go by a step's GPUs.
+inline constexpr std::array kGpuOptions{"gpus",          "gpus-per-node",  "gpus-per-socket",
+                                        "gpus-per-task", "ntasks-per-gpu", "ntasks-per-tres",
+                                        "cpus-per-gpu",  "mem-per-gpu",    "gpu-bind"};
 
 /// What the plan depends on besides the step's request.
 struct LaunchFacts {

@@ -27,7 +27,7 @@ std::map<std::string, std::string> gpu_options() {
   if (const auto gres = srun::is_set("gres") ? srun::value("gres") : environment("SLURM_STEP_GRES"))
     options["gres"] = *gres;
   if (const auto bind = srun::value("tres-bind")) options["tres-bind"] = *bind;
-  for (const auto& [name, variable] : kGpuOptions) {
+  for (const char* name : kGpuOptions) {
     if (const auto value = srun::value(name)) options[name] = *value;
   }
   return options;

@@ -71,7 +71,10 @@ def broken_limits(shape: Shape, line: Line, outcome: Outcome) -> Iterator[str]:
     if set(NODES[:line.count("relative")]) & set(outcome.map):
         yield "relative"
     least, _, most = line.value("nodes").partition("-")
-    if least and not min(int(least), len(outcome.tasks)) <= len(outcome.shares) <= int(most or least):
+    # srun cuts the count to its own task count, which the controller may then raise for --ntasks-per-gpu.
+    cut = re.search(r"setting nnodes to (\d+)", outcome.errors)
+    tasks = int(cut[1]) if cut else len(outcome.tasks)
+    if least and not min(int(least), tasks) <= len(outcome.shares) <= int(most or least):
         yield "nodes"
 
 

@@ -58,7 +58,7 @@ journal() {
 }
 
 has_ends() {
-  (($(journal | grep -c '^{"event":"ended"') >= $1))
+  (($(journal | or_none grep -c '^{"event":"ended"') >= $1))
 }
 
 # feed NODE FIRST: from that node, runs every sixth step, one after another.
