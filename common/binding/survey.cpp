@@ -241,7 +241,8 @@ class Survey {
     const Variables& own = rank.pid == root.pid ? variables : proc_->variables(rank.pid);
     describe_threads(rank, members);
     rank.thread_binder = thread_binder_in(own);
-    describe_gpus(rank, members, own);
+    // A process has no variables while it starts or ends, as a script's short-lived child often does.
+    describe_gpus(rank, members, own.text("SLURM_JOB_ID") ? own : variables);
     return &ranks_.emplace_back(std::move(rank));
   }
 
