@@ -12,6 +12,7 @@
 #include "cli/process/piped_program.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
+#include "common/binding/local_records.hpp"
 #include "common/binding/survey.hpp"
 #include "common/slurm/site.hpp"
 
@@ -62,7 +63,8 @@ int run_probe(const ProbeOptions& options) {
                 .unbound_cpus = proc.cpus_allowed(getpid())};
   if (options.has_gpus) {
     site::read_slurm_conf();
-    view.devices = discover_devices(site::gpu_files(view.node), site::constrains_devices());
+    view.devices =
+        LocalRecords(parse_int(environment("SLURM_JOB_ID").value_or("")).value_or(0), view.node).devices();
   }
   std::string round = "0";
   do {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/base/clock.hpp"
-#include "spank/node/local_records.hpp"
+#include "common/binding/local_records.hpp"
 #include "spank/spank.hpp"
 #include "spank/task_setup.hpp"
 

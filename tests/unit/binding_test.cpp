@@ -242,5 +242,13 @@ TEST_F(Confining, AnyLaunchEndsUpInsideApartAndAtRest) {
   }
 }
 
+TEST(Survey, ChildThatIsEndingLeavesItsRankTheGpus) {
+  StoredProc proc;
+  const int script = proc.add(proc.add_step("42.0"), "bash",
+                              "SLURM_JOB_ID=42 SLURM_STEP_ID=0 SLURMD_NODENAME=n1 SLURM_STEP_GPUS=2");
+  proc.add(script, "sleep", "");
+  EXPECT_EQ(proc.ranks().at(0).gpus, "2");
+}
+
 }  // namespace
 }  // namespace steplace

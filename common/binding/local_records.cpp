@@ -1,4 +1,4 @@
-#include "spank/node/local_records.hpp"
+#include "common/binding/local_records.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
